@@ -1,0 +1,1 @@
+"""Numba operations that know no model."""

@@ -1,0 +1,1 @@
+"""Transcripts out, and back in."""

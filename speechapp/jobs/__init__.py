@@ -1,0 +1,1 @@
+"""Whole runs, live or batch, with no terminal in sight."""
