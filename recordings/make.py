@@ -1,0 +1,66 @@
+"""Have a Piper voice speak the clips in this folder, and write each one's words beside it."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from huggingface_hub import hf_hub_download
+from piper import PiperVoice, SynthesisConfig
+
+VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+SAMPLE_RATE = 16_000
+PEAK = 0.7  # leaves room for the tests that add an offset or resample
+MARGIN = 0.25  # seconds of silence before the first word and after the last
+
+# Each clip is a list of sentences, with the pauses between them in seconds.
+CLIPS: dict[str, list[str | float]] = {
+    "hello": ["Hello there, how are you today?"],
+    "clip": ["The children walked down to the river after dinner and watched the boats go under the old stone bridge."],
+    "no_pause": [
+        "We left the house early in the morning and walked along the river until we found a little shop where an old "
+        "man was making coffee for the people who worked on the boats and he told us that the best way to reach the "
+        "village was to follow the narrow road over the hill and keep the water on our left until we could see the "
+        "church standing among the trees at the end of the valley"
+    ],
+    "numbers": ["The school was built in nineteen eighty four and it now has two hundred and five students."],
+    "meeting": [
+        "Good morning, and thank you all for coming.",
+        0.9,
+        "We have a great deal to talk about, so let us begin with the new office.",
+        1.4,
+        "The work is almost finished, but the windows have not arrived.",
+        0.7,
+        "Do you think we can move in before the end of the month?",
+        2.0,
+        "I will call the company this afternoon and ask them.",
+        1.0,
+        "Please send me your questions before Friday.",
+    ],
+}
+
+
+def speak(voice: PiperVoice, sentence: str) -> np.ndarray:
+    """The sentence with no silence at either end. The voice's own randomness is off, so every run is the same."""
+    chunks = voice.synthesize(sentence, SynthesisConfig(noise_scale=0, noise_w_scale=0))
+    samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
+    audible = np.flatnonzero(np.abs(samples) > 0.01)
+    return PEAK * soxr.resample(samples[audible[0] : audible[-1]], voice.config.sample_rate, SAMPLE_RATE)
+
+
+def main() -> None:
+    voice = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", name) for name in (VOICE, f"{VOICE}.json")))
+    for name, script in CLIPS.items():
+        parts = [
+            speak(voice, part) if isinstance(part, str) else np.zeros(round(part * SAMPLE_RATE))
+            for part in (MARGIN, *script, MARGIN)
+        ]
+        path = Path(__file__).with_name(f"{name}.flac")
+        soundfile.write(path, np.concatenate(parts), SAMPLE_RATE, subtype="PCM_16")
+        words = re.findall(r"[a-z']+", " ".join(part for part in script if isinstance(part, str)).lower())
+        path.with_suffix(".txt").write_text(" ".join(words) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
