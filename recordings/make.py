@@ -16,13 +16,13 @@ MARGIN = 0.25  # seconds of silence before the first word and after the last
 
 # Each clip is a list of sentences, with the pauses between them in seconds.
 CLIPS: dict[str, list[str | float]] = {
-    "hello": ["Hello there, how are you today?"],
+    "hello": ["Good morning, how are you all?"],
     "clip": ["The children walked down to the river after dinner and watched the boats go under the old stone bridge."],
     "no_pause": [
         "We left the house early in the morning and walked along the river until we found a little shop where an old "
         "man was making coffee for the people who worked on the boats and he told us that the best way to reach the "
         "village was to follow the narrow road over the hill and keep the water on our left until we could see the "
-        "church standing among the trees at the end of the valley"
+        "church standing among the trees at the other end of the long green valley"
     ],
     "numbers": ["The school was built in nineteen eighty four and it now has two hundred and five students."],
     "meeting": [
@@ -46,7 +46,14 @@ def speak(voice: PiperVoice, sentence: str) -> np.ndarray:
     chunks = voice.synthesize(sentence, SynthesisConfig(noise_scale=0, noise_w_scale=0))
     samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
     audible = np.flatnonzero(np.abs(samples) > 0.01)
-    return PEAK * soxr.resample(samples[audible[0] : audible[-1]], voice.config.sample_rate, SAMPLE_RATE)
+    return close_gaps(PEAK * soxr.resample(samples[audible[0] : audible[-1]], voice.config.sample_rate, SAMPLE_RATE))
+
+
+def close_gaps(samples: np.ndarray) -> np.ndarray:
+    """Cut every quiet stretch down to 0.1 s: the voice takes a breath even where the text has no comma."""
+    steps = samples[: len(samples) // 160 * 160].reshape(-1, 160)  # 10 ms each
+    loud = steps.std(axis=1) > 0.005
+    return steps[np.convolve(loud, np.ones(11), "same") > 0].ravel()
 
 
 def main() -> None:
