@@ -1,0 +1,34 @@
+"""Collects the places where a file could not be read, and words them as warnings."""
+
+from dataclasses import dataclass, field
+
+PLACES_NAMED = 5
+SAME_PLACE = 2.0  # seconds; one bad sector spoils a run of frames
+
+
+@dataclass
+class Damage:
+    found: list[str] = field(default_factory=list)
+    _last: float = -SAME_PLACE
+
+    def unreadable(self, at: float) -> None:
+        self._add(at, f"damaged at {place(at)}")
+
+    def gap(self, start: float, end: float) -> None:
+        self._add(start, f"no audio from {place(start)} to {place(end)}")
+
+    def warnings(self) -> list[str]:
+        more = len(self.found) - PLACES_NAMED
+        return self.found[:PLACES_NAMED] + [f"damage or gaps in {more} more places"] * (more > 0)
+
+    def _add(self, at: float, message: str) -> None:
+        if at - self._last >= SAME_PLACE:
+            self.found.append(message)
+        self._last = at
+
+
+def place(seconds: float) -> str:
+    """As a player shows it: 1:02:03.4, or 2:03.4."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{tenths / 10:04.1f}" if hours else f"{minutes}:{tenths / 10:04.1f}"
