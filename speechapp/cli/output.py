@@ -1,0 +1,89 @@
+"""Where a transcript goes: the flags, and the printing or writing, that `transcribe`, `align` and `convert` share."""
+
+import functools
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from speechapp.cli.options import Command
+from speechapp.formats.writers import WRITERS, Layout
+from speechapp.jobs.batch.origin import Origin, fingerprint
+from speechapp.jobs.batch.outputs import OutputOptions, Outputs, check_writable
+from speechapp.transcript import Transcript
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def output_options(command: Command) -> Command:
+    """Pass `-o`, `-f` and the flags that go with them to the command as `output: OutputOptions`."""
+    count, default = click.IntRange(1, 1000), Layout()
+
+    @click.option("-o", "--output-dir", type=click.Path(path_type=Path), metavar="DIR", help="Write files here.")
+    @click.option("-f", "--format", "formats", multiple=True, callback=_parse_formats, metavar="LIST", help=_FORMATS)
+    @click.option("--max-line-width", type=count, default=default.max_line_width, metavar="N", help=_WIDTH)
+    @click.option("--max-lines", type=count, default=default.max_lines, metavar="N", help=_LINES)
+    @click.option("--keep-extension", is_flag=True, help="Write a.mp3.txt in place of a.txt.")
+    @click.option("--overwrite", is_flag=True, help="Replace whatever is there, even files that you have edited.")
+    @functools.wraps(command)
+    def with_output(
+        output_dir: Path | None,
+        formats: tuple[str, ...],
+        max_line_width: int,
+        max_lines: int,
+        keep_extension: bool,
+        overwrite: bool,
+        **rest: Any,
+    ) -> Any:
+        if len(formats) > 1 and output_dir is None:
+            raise click.UsageError("several formats need -o DIR")
+        output = OutputOptions(output_dir, formats, Layout(max_line_width, max_lines), overwrite, keep_extension)
+        return command(output=output, **rest)
+
+    return with_output
+
+
+_FORMATS = f"Any of {','.join(WRITERS)}, or all. Default: txt."
+_WIDTH = f"Characters in a subtitle's line. Default: {Layout().max_line_width}."
+_LINES = f"Lines in a subtitle. Default: {Layout().max_lines}."
+
+
+def _parse_formats(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    names = ",".join(values).lower().replace(",", " ").split() or ["txt"]
+    if unknown := [name for name in names if name not in (*WRITERS, "all")]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(WRITERS)} or all")
+    return tuple(name for name in WRITERS if name in names or "all" in names)
+
+
+def check_one_input_or_txt(output: OutputOptions, several: bool) -> None:
+    if several and output.folder is None and output.formats != ("txt",):
+        raise click.UsageError(f"several inputs as {output.formats[0]} need -o DIR")
+
+
+def deliver(source: Path, output: OutputOptions, make: Callable[[], Transcript]) -> None:
+    """Print or write the one transcript that `make` makes of `source`. It is not called if that could not be done."""
+    stem = output.stem(Path(source.name))
+    if stem is None:
+        print_text(WRITERS[output.formats[0]](make(), output.layout))
+        return
+    outputs = Outputs(stem, Origin(str(source.resolve()), fingerprint(source)), output)
+    check_writable(stem.parent)
+    outputs.pending()
+    outputs.write(make())
+
+
+def print_text(text: str) -> None:
+    """A console gets its own encoding. A pipe or a file gets UTF-8, like every file that we write."""
+    click.echo(text if sys.stdout.isatty() else text.encode(errors="replace"), nl=False)
+
+
+def one_line(text: str) -> str:
+    """A file's name may hold a newline, or an escape that the terminal would obey."""
+    return _CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def complain(message: str) -> None:
+    click.echo(f"speechapp: {one_line(message)}", err=True)

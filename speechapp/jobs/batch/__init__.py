@@ -1,0 +1,1 @@
+"""Many files in one run: plan, transcribe here or elsewhere, checkpoint, write."""

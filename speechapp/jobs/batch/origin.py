@@ -1,0 +1,32 @@
+"""What a transcript was made from, in a few bytes that can be stored and compared."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+HASHED_BYTES = 4 << 20  # to hash whole videos would delay the start of a job on a large archive by hours
+
+
+@dataclass(frozen=True)
+class Origin:
+    source: str  # the input's full path
+    fingerprint: str  # of the input's contents
+    settings: str | None = None  # a digest of the options; None where a result is never to be reused
+
+
+def fingerprint(path: Path) -> str:
+    """A small file is known by its contents; a large one by its beginning, its size and its time of change."""
+    status = path.stat()
+    with path.open("rb") as file:
+        head = file.read(HASHED_BYTES)
+    stamp = f"{status.st_size} {int(status.st_mtime)}" if status.st_size > HASHED_BYTES else ""
+    return digest(head + stamp.encode())
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def digest_values(*values: object) -> str:
+    return digest(json.dumps(values, sort_keys=True).encode())

@@ -1,0 +1,165 @@
+"""Writes an input's transcripts, and keeps the record that tells our own files from the user's."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from speechapp.errors import SpeechappError
+from speechapp.formats.writers import WRITERS, Layout
+from speechapp.jobs.batch.origin import Origin, digest, digest_values
+from speechapp.storage import replacing
+from speechapp.transcript import Transcript
+
+RECORDS = ".speechapp"  # a folder beside the outputs, so that the records move with them
+RECORD_VERSION = 1
+LEAST_FREE_BYTES = 1 << 20  # a checkpoint and its draft
+
+
+class CannotWriteError(SpeechappError):
+    """The output folder fails. No other file would fare better, so the job stops."""
+
+
+class OutputTakenError(SpeechappError):
+    """Writing would lose a file that is not ours to replace."""
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    folder: Path | None = None  # None: standard output
+    formats: tuple[str, ...] = ("txt",)
+    layout: Layout = field(default_factory=Layout)
+    overwrite: bool = False
+    keep_extension: bool = False
+
+    def stem(self, relative: Path) -> Path | None:
+        """The outputs' path, less the format's suffix, for an input at `relative` within what the user named."""
+        name = relative.name if self.keep_extension else relative.stem
+        return self.folder and self.folder / relative.parent / name
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """One output file. It is recorded before it is written, so that no kill can leave one of ours unrecorded."""
+
+    source: str
+    fingerprint: str
+    settings: str | None
+    written: str  # the digest of the file
+    replaced: str | None  # of the one before, which is still there if the write never happened
+
+
+@dataclass(frozen=True)
+class Outputs:
+    stem: Path
+    origin: Origin
+    options: OutputOptions
+
+    def path(self, format_name: str) -> Path:
+        return self.stem.with_name(f"{self.stem.name}.{format_name}")
+
+    @property
+    def checkpoint_path(self) -> Path:
+        return self.stem.parent / RECORDS / f"{self.stem.name}.wip"
+
+    def pending(self) -> list[str]:
+        """The formats that are missing or out of date. Raises if one of them may not be written."""
+        entries = self._read_record()
+        return [name for name in self.options.formats if self._is_pending(name, entries.get(name))]
+
+    def write(self, transcript: Transcript) -> None:
+        texts = {name: WRITERS[name](transcript, self.options.layout) for name in self.pending()}
+        contents = {name: text.encode(errors="replace") for name, text in texts.items()}
+        entries = self._read_record()
+        for name, content in contents.items():
+            entries[name] = _Entry(
+                self.origin.source, self.origin.fingerprint, self._settings(name), digest(content), self._on_disk(name)
+            )
+        record = {"version": RECORD_VERSION, "outputs": {name: asdict(entry) for name, entry in entries.items()}}
+        write_atomically(self._record_path, json.dumps(record, indent=1).encode())
+        for name, content in contents.items():
+            write_atomically(self.path(name), content)
+
+    def _is_pending(self, name: str, entry: _Entry | None) -> bool:
+        path, on_disk, source = self.path(name), self._on_disk(name), Path(self.origin.source)
+        if on_disk and path.resolve() == source:
+            raise OutputTakenError(f"{path} is the input itself; choose another folder or format")
+        if on_disk is None or self.options.overwrite:
+            return True
+        if entry is None:
+            raise OutputTakenError(f"{path} was not written by speechapp; --overwrite replaces it")
+        same_audio = entry.fingerprint == self.origin.fingerprint
+        if not (same_audio or entry.source == self.origin.source or source == self.path("json").resolve()):
+            raise OutputTakenError(
+                f"{path} is the transcript of {entry.source}; use --keep-extension or another folder, or --overwrite"
+            )
+        if on_disk == entry.replaced != entry.written:
+            return True
+        if same_audio and self.origin.settings and entry.settings == self._settings(name):
+            return False
+        if on_disk != entry.written:
+            raise OutputTakenError(f"{path} has been edited since it was written; --overwrite replaces it")
+        return True
+
+    def _settings(self, name: str) -> str | None:
+        layout = asdict(self.options.layout) if name in ("srt", "vtt") else None
+        return self.origin.settings and digest_values(self.origin.settings, layout)
+
+    def _on_disk(self, name: str) -> str | None:
+        try:
+            return digest(self.path(name).read_bytes())
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise OutputTakenError(f"{self.path(name)}: {str(error.strerror).lower()}") from error
+
+    @property
+    def _record_path(self) -> Path:
+        return self.checkpoint_path.with_suffix(".log")
+
+    def _read_record(self) -> dict[str, _Entry]:
+        """With no record that can be read, every file counts as the user's."""
+        try:
+            record = json.loads(self._record_path.read_bytes())
+            outputs = record["outputs"] if record["version"] == RECORD_VERSION else {}
+            return {name: _Entry(**entry) for name, entry in outputs.items()}
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return {}
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with _stopping_the_job(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+
+
+def check_writable(folder: Path) -> None:
+    """Fail now, and not after an hour's work."""
+    with _stopping_the_job(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
+            raise CannotWriteError(f"cannot write in {folder}: the disk is full")
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+            trial.write(b"trial")
+
+
+def remove_drafts(folder: Path, older_than: float) -> None:
+    """Clear away what a killed run was writing. A newer draft may belong to a run that is still going."""
+    for draft in (*folder.glob(".speechapp-*.part"), *folder.glob(f"{RECORDS}/.speechapp-*.part")):
+        with suppress(OSError):
+            if draft.stat().st_mtime < older_than:
+                draft.unlink()
+
+
+@contextmanager
+def _stopping_the_job(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        shown = folder.parent if folder.name == RECORDS else folder
+        cause = "it is a file, not a folder" if isinstance(error, FileExistsError) else str(error.strerror).lower()
+        raise CannotWriteError(f"cannot write in {shown}: {cause}") from error
