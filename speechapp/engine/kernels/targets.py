@@ -1,0 +1,64 @@
+"""The instruction sets that have a tile of their own, and the choice among them."""
+
+import os
+import platform
+from collections.abc import Set
+from dataclasses import dataclass
+
+from numba.core import config
+from numba.core.registry import cpu_target
+
+from speechapp.errors import SpeechappError
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    features: frozenset[str]  # LLVM's names for what the CPU must have
+    lanes: int  # 32-bit values in a register
+    tile_rows: int
+    tile_registers: int  # across a row of the tile
+    lowest_code: int = 0  # activations are bytes from here up: x86 multiplies unsigned by signed, Arm signed by signed
+
+    @property
+    def tile_columns(self) -> int:
+        return self.lanes * self.tile_registers
+
+
+# Fastest first. A tile is as large as leaves registers for one row of weights and one broadcast activation.
+TARGETS = (
+    # 6 × 4 = 24 sums, of 32 registers.
+    Target("avx512-vnni", frozenset({"avx512bw", "avx512vnni"}), lanes=16, tile_rows=6, tile_registers=4),
+    Target("avx512", frozenset({"avx512bw"}), lanes=16, tile_rows=6, tile_registers=4),
+    # 6 × 2 = 12 sums, of 16 registers.
+    Target("avx-vnni", frozenset({"avx2", "avxvnni"}), lanes=8, tile_rows=6, tile_registers=2),
+    Target("avx2", frozenset({"avx2"}), lanes=8, tile_rows=6, tile_registers=2),
+    # 6 × 4 = 24 sums, of 32 registers.
+    Target("arm-dot", frozenset({"dotprod"}), lanes=4, tile_rows=6, tile_registers=4, lowest_code=-128),
+    # 3 × 4 = 12 sums: the least that any 64-bit CPU has is 16 registers of 128 bits.
+    Target("portable", frozenset(), lanes=4, tile_rows=3, tile_registers=4),
+)
+
+
+def cpu_features() -> frozenset[str]:
+    """What Numba compiles for: this CPU, unless NUMBA_CPU_FEATURES says less."""
+    if (platform.system(), platform.machine()) == ("Darwin", "arm64") and config.CPU_FEATURES is None:
+        config.CPU_FEATURES = "+neon,+dotprod"  # LLVM reports nothing on Apple silicon, but every such chip has these
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return frozenset(feature[1:] for feature in features.split(",") if feature.startswith("+"))
+
+
+def runnable_targets(features: Set[str]) -> list[Target]:
+    return [target for target in TARGETS if target.features <= features]
+
+
+def choose_target() -> Target:
+    """The fastest that this CPU can run, or the one that SPEECHAPP_KERNELS names."""
+    runnable = {target.name: target for target in runnable_targets(cpu_features())}
+    name = os.environ.get("SPEECHAPP_KERNELS") or next(iter(runnable))
+    if name not in runnable:
+        raise SpeechappError(f"SPEECHAPP_KERNELS={name}: this CPU can run only {', '.join(runnable)}")
+    return runnable[name]
+
+
+TARGET = choose_target()

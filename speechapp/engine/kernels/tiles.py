@@ -1,0 +1,196 @@
+"""The innermost loop of every matrix product: a few rows times a few panels, with the sums held in registers.
+
+This is the only code that differs between CPUs. Each instruction set supplies one step, which multiplies four
+activation bytes by four weight bytes in every 32-bit lane; the loop around it is shared.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from speechapp.engine.kernels.packing import PANEL, RUN
+from speechapp.engine.kernels.targets import TARGET, Target
+from speechapp.engine.kernels.vectors import F32, I8, I16, I32, I64, call, repeat
+
+STEP_BYTES = 64  # of a panel: 16 floats, or 16 × 4 codes
+
+Step = Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]  # (builder, sums, activations, weights) → sums
+
+
+def split(builder: ir.IRBuilder, x: ir.Value, part: ir.IntType) -> ir.Value:
+    """The same register, seen as narrower lanes."""
+    return builder.bitcast(x, ir.VectorType(part, x.type.count * x.type.element.width // part.width))
+
+
+def every_lane(like: ir.Value, number: int) -> ir.Value:
+    return like.type([number] * like.type.count)
+
+
+def vnni_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+    return call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, a, w)
+
+
+def arm_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+    name = "llvm.aarch64.neon.sdot.v4i32.v16i8"
+    return call(builder, name, sums.type, sums, split(builder, w, I8), split(builder, a, I8))
+
+
+def pairs_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+    """vpmaddubsw: two products into each 16-bit lane."""
+    name = "llvm.x86.avx512.pmaddubs.w.512" if a.type.count == 16 else "llvm.x86.avx2.pmadd.ub.sw"
+    sums = builder.add(sums, call(builder, name, sums.type, split(builder, a, I8), split(builder, w, I8)))
+    # An empty piece of assembly pins the sum here. Left alone, LLVM regroups the additions and runs out of registers.
+    return builder.asm(ir.FunctionType(sums.type, [sums.type]), "", "=v,0", [sums], side_effect=True)
+
+
+def pairs_widen(builder: ir.IRBuilder, sums: ir.Value) -> ir.Value:
+    """vpmaddwd by 1: neighbouring 16-bit lanes into one of 32 bits."""
+    name = "llvm.x86.avx512.pmaddw.d.512" if sums.type.count == 32 else "llvm.x86.avx2.pmadd.wd"
+    return call(builder, name, ir.VectorType(I32, sums.type.count // 2), sums, every_lane(sums, 1))
+
+
+def signed_halves(builder: ir.IRBuilder, x: ir.Value) -> tuple[ir.Value, ir.Value]:
+    bits = every_lane(x, x.type.element.width // 2)
+    return builder.ashr(builder.shl(x, bits), bits), builder.ashr(x, bits)
+
+
+def portable_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+    """What vpmaddubsw does, from shifts and 16-bit products, which every CPU has."""
+    a = split(builder, a, I16)
+    low, high = signed_halves(builder, split(builder, w, I16))
+    sums = builder.add(sums, builder.mul(builder.and_(a, every_lane(a, 0xFF)), low))
+    return builder.add(sums, builder.mul(builder.lshr(a, every_lane(a, 8)), high))
+
+
+def portable_widen(builder: ir.IRBuilder, sums: ir.Value) -> ir.Value:
+    return builder.add(*signed_halves(builder, builder.bitcast(sums, ir.VectorType(I32, sums.type.count // 2))))
+
+
+def float_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+    return call(builder, f"llvm.fmuladd.v{sums.type.count}f32", sums.type, a, w, sums)
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    step: Step
+    lane: ir.Type = I32
+    steps_per_pass: int = RUN // 4
+    # Set where `step` adds in 16 bits, which packing.LANE_LIMIT makes exact for one pass. Widening takes a multiplier
+    # too, so doing it once a pass and not once a step needs 5 multiplications where the usual way needs 8.
+    widen: Callable[[ir.IRBuilder, ir.Value], ir.Value] | None = None
+
+
+FLOAT32 = Arithmetic(float_step, F32, steps_per_pass=1)
+INT8 = {
+    "avx512-vnni": Arithmetic(vnni_step),
+    "avx512": Arithmetic(pairs_step, widen=pairs_widen),
+    "avx-vnni": Arithmetic(vnni_step),
+    "avx2": Arithmetic(pairs_step, widen=pairs_widen),
+    "arm-dot": Arithmetic(arm_step),
+    "portable": Arithmetic(portable_step, widen=portable_widen),
+}
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """The first two axes of an array, in LLVM values."""
+
+    data: ir.Value  # a pointer to bytes
+    rows: ir.Value
+    stride: ir.Value  # in bytes
+
+    def row(self, builder: ir.IRBuilder, index: int) -> ir.Value:
+        """The address of a row. Past the end, it is the last row again: a tile's spare rows repeat its work."""
+        last = builder.sub(self.rows, I64(1))
+        clamped = builder.select(builder.icmp_signed("<", last, I64(index)), last, I64(index))
+        return builder.gep(self.data, [builder.mul(clamped, self.stride)])
+
+
+def at(builder: ir.IRBuilder, address: ir.Value, offset: ir.Value, kind: ir.Type) -> ir.Value:
+    return builder.bitcast(builder.gep(address, [offset]), kind.as_pointer())
+
+
+def emit_tile(
+    builder: ir.IRBuilder, target: Target, arithmetic: Arithmetic, a: Matrix, w: Matrix, steps: ir.Value, out: Matrix
+) -> None:
+    """out[row, column] = Σ a[row, input] × w[input, column], for one tile."""
+    register = ir.VectorType(arithmetic.lane, target.lanes)
+    narrow = ir.VectorType(I16, 2 * target.lanes)
+    rows = [a.row(builder, row) for row in range(target.tile_rows)]
+    firsts = range(0, target.tile_columns, target.lanes)
+    columns = [builder.gep(w.row(builder, first // PANEL), [I64(4 * (first % PANEL))]) for first in firsts]
+    cells = [(row, column) for row in range(len(rows)) for column in range(len(columns))]
+    results = {(r, c): at(builder, out.row(builder, r), I64(4 * firsts[c]), register) for r, c in cells}
+
+    # While 16-bit sums fill the registers, the 32-bit totals wait in `out`, which stays in the first-level cache.
+    totals = results if arithmetic.widen else {cell: cgutils.alloca_once(builder, register) for cell in cells}
+    for cell in cells:
+        builder.store(register(None), totals[cell], align=4)
+
+    with cgutils.for_range_slice(builder, I64(0), steps, I64(arithmetic.steps_per_pass)) as (first_step, _):
+        sums = {cell: narrow(None) if arithmetic.widen else builder.load(totals[cell]) for cell in cells}
+        for ahead in range(arithmetic.steps_per_pass):
+            step = builder.add(first_step, I64(ahead))
+            in_panel, in_row = builder.mul(step, I64(STEP_BYTES)), builder.mul(step, I64(4))
+            weights = [builder.load(at(builder, column, in_panel, register), align=4) for column in columns]
+            for r, row in enumerate(rows):
+                inputs = repeat(builder, builder.load(at(builder, row, in_row, arithmetic.lane), align=1), target.lanes)
+                for c, weight in enumerate(weights):
+                    sums[r, c] = arithmetic.step(builder, sums[r, c], inputs, weight)
+        for cell in cells:
+            if arithmetic.widen:
+                sums[cell] = builder.add(builder.load(totals[cell], align=4), arithmetic.widen(builder, sums[cell]))
+            builder.store(sums[cell], totals[cell], align=4)
+
+    floats = ir.VectorType(F32, target.lanes)
+    for cell in cells:
+        result = builder.load(totals[cell], align=4)
+        result = result if arithmetic.lane == F32 else builder.sitofp(result, floats)
+        builder.store(result, builder.bitcast(results[cell], floats.as_pointer()), align=4)
+
+
+@intrinsic
+def tile(typing: Any, a: Any, panels: Any, out: Any) -> Any:
+    """Multiply the first rows of `a` by the first panels, into the corner of `out`: one TARGET tile, in float32."""
+    arithmetic = FLOAT32 if panels.dtype == types.float32 else INT8[TARGET.name]
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        arrays = [
+            context.make_array(kind)(context, builder, x) for kind, x in zip(signature.args, arguments, strict=True)
+        ]
+        rows, weights, results = (
+            Matrix(
+                builder.bitcast(array.data, I8.as_pointer()),
+                builder.extract_value(array.shape, 0),
+                builder.extract_value(array.strides, 0),
+            )
+            for array in arrays
+        )
+        emit_tile(builder, TARGET, arithmetic, rows, weights, builder.extract_value(arrays[1].shape, 1), results)
+
+    return types.none(a, panels, out), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Ask for the cache line `offset` bytes into `array`. An offset past its end does no harm."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        data = builder.bitcast(context.make_array(array)(context, builder, arguments[0]).data, I8.as_pointer())
+        to_read, second_level, not_code = I32(0), I32(2), I32(1)
+        call(
+            builder,
+            "llvm.prefetch.p0",
+            ir.VoidType(),
+            builder.gep(data, [arguments[1]]),
+            to_read,
+            second_level,
+            not_code,
+        )
+
+    return types.none(array, types.int64), generate

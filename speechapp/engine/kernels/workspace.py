@@ -1,0 +1,124 @@
+"""The kernels as the networks see them: a few operations, with the threads and scratch memory that they need."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from speechapp.engine.kernels import attention, matmul, rowwise
+from speechapp.engine.kernels.activations import Activation
+from speechapp.engine.kernels.matmul import TILE_ROWS
+from speechapp.engine.kernels.packing import BLOCK, PANEL, Linear, round_up
+from speechapp.engine.kernels.threads import Team
+
+Frames = np.ndarray  # float32 [frames, channels]; rows may overlap or lie apart, but each row is dense
+
+CACHE_LINE = 64
+SMALL_PASS = 16_384  # values; below this, and below
+SMALL_PRODUCT = 1_000_000  # multiplications, one thread has finished before a second could start
+
+
+@dataclass(frozen=True)
+class Norm:
+    gain: np.ndarray
+    bias: np.ndarray
+    epsilon: float = 1e-5
+
+
+NO_NORM = Norm(np.empty(0, np.float32), np.empty(0, np.float32))
+NO_MASK = np.empty((0, 0), np.float32)
+
+
+class Workspace:
+    """For one caller at a time. Buffers are kept by name, so after the first window nothing is allocated."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._team = Team(threads)
+        self._memory: dict[str, np.ndarray] = {}
+
+    def buffer(self, name: str, *shape: int, dtype: type = np.float32) -> np.ndarray:
+        """An array with anything in it, which is valid until the name is asked for again."""
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        memory = self._memory.get(name)
+        if memory is None or len(memory) < size:
+            memory = np.empty(size + CACHE_LINE, np.uint8)
+            memory = self._memory[name] = memory[-memory.ctypes.data % CACHE_LINE :]
+        return np.ndarray(shape, dtype, memory)
+
+    def linear(
+        self,
+        x: Frames,
+        layer: Linear,
+        out: Frames,
+        *,
+        norm: Norm | None = None,
+        activation: Activation = Activation.NONE,
+        add: bool = False,
+    ) -> Frames:
+        """out = activation(layer(norm(x))), or with `add`, out += that."""
+        inputs = layer.panels.shape[1] * (1 if layer.scale is None else 4)
+        check_shapes(x, out, fits=out.shape == (len(x), layer.outputs) and 0 <= inputs - x.shape[1] < PANEL)
+        store = (layer.bias, int(activation), add, out, self._per_thread("sums", TILE_ROWS, BLOCK))
+        alone = x.size * layer.outputs < SMALL_PRODUCT
+        if layer.scale is None:
+            check_shapes(fits=inputs == x.shape[1])
+            if norm:
+                x = self.layer_norm(x, norm, self.buffer("normalised", *x.shape))
+            self._team.run(matmul.float_product, x, layer.panels, *store, alone=alone)
+        else:
+            weights = (layer.panels, layer.scale, layer.code_sum)
+            self._team.run(matmul.int8_product, *self.quantise(x, norm), *weights, *store, alone=alone)
+        return out
+
+    def quantise(self, x: Frames, norm: Norm | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Codes, and each row's scale and zero point, with norm(x) ≈ scale × (code − zero)."""
+        check_shapes(x, fits=norm is None or len(norm.gain) == x.shape[1])
+        norm = norm or NO_NORM
+        # One spare cache line a row, or rows of 4096 bytes would all compete for the same few places in the cache.
+        codes = self.buffer("codes", len(x), round_up(x.shape[1], CACHE_LINE) + CACHE_LINE, dtype=np.uint8)
+        scale, zero = self.buffer("scales", 2, len(x))
+        row = self._per_thread("row", 1, x.shape[1])
+        arguments = (x, norm.gain, norm.bias, norm.epsilon, codes, scale, zero, row)
+        self._team.run(rowwise.quantise, *arguments, alone=x.size < SMALL_PASS)
+        return codes, scale, zero
+
+    def layer_norm(self, x: Frames, norm: Norm, out: Frames, activation: Activation = Activation.NONE) -> Frames:
+        """out = activation(norm(x)). `out` may be `x`."""
+        check_shapes(x, out, fits=out.shape == x.shape and len(norm.gain) == x.shape[1])
+        arguments = (x, norm.gain, norm.bias, norm.epsilon, int(activation), out)
+        self._team.run(rowwise.normalise, *arguments, alone=x.size < SMALL_PASS)
+        return out
+
+    def attention(
+        self, queries: Frames, keys: Frames, values: Frames, heads: int, out: Frames, mask: Frames | None = None
+    ) -> Frames:
+        """`mask[query, key]` is added to the scores: 0 to show a key, −inf to hide it."""
+        count, size = len(keys), queries.shape[1] // heads
+        fits = keys.shape == values.shape == (count, heads * size) and out.shape == queries.shape and count > 0
+        check_shapes(queries, keys, values, out, fits=fits)
+        if mask is not None:
+            check_shapes(mask, fits=mask.shape == (len(queries), count))
+        scratch = (
+            self._per_thread("keys", round_up(count, PANEL) // PANEL, size, PANEL),
+            self._per_thread("values", round_up(size, PANEL) // PANEL, count, PANEL),
+            self._per_thread("scores", TILE_ROWS, round_up(count, BLOCK) + PANEL),
+            self._per_thread("sums", TILE_ROWS, round_up(size, BLOCK)),
+        )
+        mask = NO_MASK if mask is None else mask
+        self._team.run(attention.attend, queries, keys, values, heads, mask, out, *scratch, alone=heads == 1)
+        return out
+
+    def log_sum_exp(self, x: Frames) -> np.ndarray:
+        check_shapes(x, fits=True)
+        out = np.empty(len(x), np.float32)
+        self._team.run(rowwise.log_sum_exp, x, out, self._per_thread("row", 1, x.shape[1]), alone=x.size < SMALL_PASS)
+        return out
+
+    def _per_thread(self, name: str, *shape: int) -> np.ndarray:
+        return self.buffer(f"per-thread {name}", self._team.size, *shape)
+
+
+def check_shapes(*arrays: Frames, fits: bool) -> None:
+    """Compiled code checks no bounds, so a mistake must stop here."""
+    if not fits or any(x.strides[1] != x.itemsize and x.shape[1] > 1 and x.size for x in arrays):
+        raise ValueError(f"arrays do not fit the operation, or a row is not dense: {[x.shape for x in arrays]}")
