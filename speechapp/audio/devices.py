@@ -1,0 +1,89 @@
+"""The inputs that a machine has, and which one the user means."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from speechapp.audio import portaudio
+from speechapp.audio.sources import DeviceError
+
+SYSTEM = "system"  # the `--device` for what the computer is playing
+PULSE = "pulse"  # PortAudio's one way in to all the sources of PulseAudio or PipeWire
+LOOPBACK_NAMES = ("monitor", "blackhole", "soundflower", "loopback", "stereo mix", "cable output")
+SYSTEM_AUDIO_NEEDS = {
+    "linux": "PulseAudio or PipeWire, with the packages pulseaudio-utils and libasound2-plugins",
+    "darwin": "a loopback driver such as BlackHole, with the sound sent to it through a Multi-Output Device",
+    "win32": "Stereo Mix enabled among the recording devices in Sound settings, or a driver such as VB-Cable",
+}
+
+
+@dataclass(frozen=True)
+class Device:
+    number: int  # PortAudio's, which can change when hardware comes and goes
+    name: str
+    sample_rate: int
+    channels: int
+    is_default: bool = False
+    through_pulse: int | None = None  # PortAudio's number for `PULSE`, if this is one of the sound server's sources
+
+    @property
+    def is_loopback(self) -> bool:
+        return any(name in self.name.casefold() for name in LOOPBACK_NAMES)
+
+    @property
+    def note(self) -> str:
+        return "default" if self.is_default else "what is playing" if self.is_loopback else ""
+
+
+def input_devices(rescan: bool = False) -> list[Device]:
+    """There is at least one, or else a `DeviceError`."""
+    known = portaudio.list_devices(rescan)
+    default = portaudio.library().default.device[0]
+    devices = [
+        Device(number, info["name"], round(info["default_samplerate"]), info["max_input_channels"], number == default)
+        for number, info in enumerate(known)
+        if info["max_input_channels"] > 0
+    ]
+    if not devices:
+        raise DeviceError("no input device was found", "Plug in a microphone and allow access to it, or use --stdin.")
+    if pulse := next((device for device in devices if device.name == PULSE), None):
+        for number, row in enumerate(_pactl("list", "short", "sources"), len(known)):
+            _, name, _, sample_format, *_ = row.split("\t")
+            _, channels, rate = sample_format.split()  # "s16le 2ch 48000Hz"
+            devices.append(Device(number, name, int(rate[:-2]), int(channels[:-2]), through_pulse=pulse.number))
+    return devices
+
+
+def find_device(wanted: str | None, devices: list[Device]) -> Device:
+    """`wanted` is a number, a name or a part of one, `system`, or None for the default."""
+    if wanted is None:
+        return next((device for device in devices if device.is_default), devices[0])
+    if wanted == SYSTEM:
+        return _system_audio(devices)
+    matches = [device for device in devices if wanted in (str(device.number), device.name)]
+    if not matches and not wanted.isdecimal():
+        matches = [device for device in devices if wanted.casefold() in device.name.casefold()]
+    if not matches:
+        raise DeviceError(f"no input device matches {wanted!r}", "`speechapp devices` lists them.")
+    names = sorted({device.name for device in matches})  # Windows lists a device once for each of its audio systems
+    if len(names) > 1:
+        raise DeviceError(f"{wanted!r} matches several devices: {', '.join(map(repr, names))}", "Give its number.")
+    return matches[0]
+
+
+def _system_audio(devices: list[Device]) -> Device:
+    loopbacks = [device for device in devices if device.is_loopback]
+    if not loopbacks:
+        needs = SYSTEM_AUDIO_NEEDS.get(sys.platform, SYSTEM_AUDIO_NEEDS["linux"])
+        raise DeviceError("cannot hear what the computer is playing", f"That needs {needs}.")
+    speakers = [f"{sink}.monitor" for sink in _pactl("get-default-sink")]
+    return next((device for device in loopbacks if device.name in speakers), loopbacks[0])
+
+
+def _pactl(*arguments: str) -> list[str]:
+    """The lines of the sound server's answer; none where there is no such server."""
+    try:
+        answer = subprocess.run(["pactl", *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=2)
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return answer.stdout.decode(errors="replace").splitlines()

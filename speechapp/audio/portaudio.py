@@ -1,0 +1,100 @@
+"""PortAudio, kept from hanging the program: with a device that has gone away, any of its calls may never return."""
+
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from speechapp.audio.sources import DeviceError
+
+Result = TypeVar("Result")
+
+PATIENCE = 4.0  # seconds; a Bluetooth headset can take three to wake
+
+_streams: set[Any] = set()  # those that are open
+_calls: set[threading.Thread] = set()  # those that have not returned
+_restarting = threading.Lock()
+
+
+def library() -> Any:
+    """The `sounddevice` module, whose import fails without PortAudio."""
+    try:
+        import sounddevice
+    except Exception as error:  # OSError if it is missing, and its own error if it cannot start
+        cure = (
+            "Install libportaudio2 (Debian, Ubuntu) or portaudio (Fedora, Arch)"
+            if sys.platform == "linux"
+            else "Run `pip install --force-reinstall sounddevice`"
+        )
+        raise DeviceError(f"no microphone: {error}", f"{cure}. Files and --stdin work without it.") from error
+    return sounddevice
+
+
+def list_devices(rescan: bool) -> list[dict[str, Any]]:
+    """PortAudio sees new hardware only when it restarts, so `rescan` has no effect while a stream is open."""
+    sounddevice = library()
+
+    def query() -> list[dict[str, Any]]:
+        with _restarting:
+            if rescan and not _streams:
+                sounddevice._terminate()
+                sounddevice._initialize()
+            return list(sounddevice.query_devices())
+
+    return _call(query, PATIENCE)
+
+
+def start_stream(**settings: Any) -> Any:
+    sounddevice = library()
+
+    def start() -> Any:
+        with _restarting:
+            stream = sounddevice.InputStream(**settings)
+            _streams.add(stream)
+        try:
+            stream.start()
+        except sounddevice.PortAudioError:
+            close_stream(stream)
+            raise
+        return stream
+
+    return _call(start, PATIENCE)
+
+
+def close_stream(stream: Any) -> None:
+    def close() -> None:
+        try:
+            stream.close()
+        finally:
+            _streams.discard(stream)
+
+    _call(close, 1.0)
+
+
+def is_stuck() -> bool:
+    """If so, a normal exit would wait for PortAudio for ever."""
+    return bool(_calls)
+
+
+def _call(function: Callable[[], Result], timeout: float) -> Result:
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except Exception as error:
+            outcome.set_exception(error)
+        finally:
+            _calls.discard(thread)
+
+    thread = threading.Thread(target=run, name="portaudio", daemon=True)
+    _calls.add(thread)
+    thread.start()
+    thread.join(timeout)
+    try:
+        return outcome.result(0)
+    except TimeoutError:
+        raise DeviceError("the sound system does not answer") from None
+    except library().PortAudioError as error:
+        raise DeviceError(error.args[0]) from error

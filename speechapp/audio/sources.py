@@ -1,0 +1,49 @@
+"""What a live run listens to."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speechapp.errors import SpeechappError
+
+Samples = NDArray[np.float32]  # mono, at 16 kHz
+
+NO_SAMPLES: Samples = np.zeros(0, np.float32)
+BLOCK_SECONDS = 0.05  # adds little to a word's latency, and wakes the program only 20 times a second
+READ_TIMEOUT = 0.1  # how long a pause or a stop can go unnoticed
+
+
+class DeviceError(SpeechappError):
+    """The source gives no audio now. Opening it again may help."""
+
+    def __init__(self, problem: str, cure: str = "") -> None:
+        super().__init__(f"{problem}. {cure}" if cure else problem)
+        self.problem = problem
+        self.cure = cure
+
+
+@dataclass(frozen=True)
+class Dropout:
+    """Audio that never reached the program."""
+
+    cause: str
+    seconds: float | None = None  # None where the system does not say
+
+
+class Source(Protocol):
+    """It may be opened and closed many times. No method blocks for long, whatever the hardware does."""
+
+    name: str
+    silence_hint: str  # what to tell the user when it gives nothing but zeros
+    recorded: bool  # a recording can wait for the engine, which a person talking cannot
+
+    def open(self) -> None:
+        """Begin to capture, or raise `DeviceError`."""
+
+    def read(self) -> Samples | Dropout:
+        """What came next, or no samples after `READ_TIMEOUT`. Raises `DeviceError`, or `EOFError` at the end."""
+
+    def close(self) -> Samples:
+        """Capture no more, and return what was captured but not yet read."""

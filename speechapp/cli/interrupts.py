@@ -1,0 +1,41 @@
+"""Ctrl-C, SIGTERM and a closed terminal all end a live run gently. Only a second Ctrl-C cuts it short."""
+
+import math
+import signal
+import time
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, Self
+
+from speechapp.jobs.live import LiveRun
+
+SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+ECHO_SECONDS = 0.05  # a wrapper such as `timeout` passes on a signal that we were also sent; no finger is this quick
+
+
+class Interrupts:
+    def __init__(self, run: LiveRun) -> None:
+        self.count = 0
+        self.impatient = False
+        self.on_hangup: Callable[[], None] = lambda: None
+        self._run = run
+        self._first = math.inf
+        self._handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        for number in SIGNALS:
+            if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it
+                self._handlers[number] = signal.signal(number, self.handle)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def handle(self, number: int, frame: FrameType | None = None) -> None:
+        self.count += 1
+        self._first = min(self._first, time.monotonic())
+        self.impatient |= number == signal.SIGINT and time.monotonic() - self._first > ECHO_SECONDS
+        self._run.stop()
+        if number == getattr(signal, "SIGHUP", None):
+            self.on_hangup()

@@ -1,0 +1,145 @@
+"""Captured audio, waiting on disk for the engine and then for its text to be saved.
+
+It lies in chunks of raw float32 samples, each named for the position of its first sample. Small chunks let audio be
+deleted soon after it is done with, and what a killed run leaves is readable as it stands.
+"""
+
+import io
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from speechapp.audio import SAMPLE_RATE
+from speechapp.audio.sources import NO_SAMPLES, Samples
+from speechapp.formats.runs import Gap
+from speechapp.jobs.private_files import open_private
+
+SAMPLE = np.dtype("<f4")  # as decoded, so that a replay hears exactly what `transcribe` does
+CHUNK_SAMPLES = 2 * SAMPLE_RATE
+CHUNKS_PER_DOUBLING = 8  # chunks grow with the backlog, so that hours of it need only dozens of open files
+MEMORY_SAMPLES = 120 * SAMPLE_RATE  # 8 MB: what is held in memory while the disk is full
+
+
+class Break:
+    """The audio stops here for now, so all that was said should be made final."""
+
+
+@dataclass
+class Chunk:
+    start: int
+    end: int
+    file: IO[bytes]
+    path: Path | None = None
+
+
+class Backlog:
+    """A queue from the capture thread to the inference thread. Positions are in samples."""
+
+    def __init__(self, folder: Path | None, keep: bool = False) -> None:
+        """With no folder, the files have no names, so not even `kill -9` leaves one. `keep` deletes no chunk."""
+        self.written = 0
+        self.taken = 0
+        self.ended = False
+        self._folder = folder
+        self._keep = keep
+        self._chunks: deque[Chunk] = deque()
+        self._marks: deque[tuple[int, Gap | Break]] = deque()
+        self._changed = threading.Condition()
+
+    def append(self, samples: Samples) -> bool:
+        """False if neither the disk nor memory has room for them."""
+        with self._changed:
+            try:
+                self._write(self._chunk_with_room() or self._add_disk_chunk(), samples)
+            except OSError:
+                in_memory = [chunk for chunk in self._chunks if isinstance(chunk.file, io.BytesIO)]
+                if sum(chunk.end - chunk.start for chunk in in_memory) > MEMORY_SAMPLES:
+                    return False
+                self._write(self._add_chunk(io.BytesIO()), samples)
+            self._changed.notify()
+        return True
+
+    def mark(self, mark: Gap | Break) -> None:
+        with self._changed:
+            self._marks.append((self.written, mark))
+            self._changed.notify()
+
+    def end(self) -> None:
+        with self._changed:
+            self.ended = True
+            self._changed.notify()
+
+    def take(self, limit: int, timeout: float) -> Samples | Gap | Break | None:
+        """The next mark, or up to `limit` samples: none if none came in time. None once it has ended and is empty."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.taken < self.written or self._marks or self.ended, timeout)
+            stop = self._marks[0][0] if self._marks else self.written
+            if self.taken == stop:
+                return self._marks.popleft()[1] if self._marks else None if self.ended else NO_SAMPLES
+            chunk = next(chunk for chunk in self._chunks if chunk.end > self.taken)
+            count = min(limit, chunk.end - self.taken, stop - self.taken)
+            chunk.file.seek((self.taken - chunk.start) * SAMPLE.itemsize)
+            self.taken += count
+            return np.frombuffer(chunk.file.read(count * SAMPLE.itemsize), SAMPLE)
+
+    def release(self, position: int) -> None:
+        """Let go of the audio before `position`."""
+        with self._changed:
+            while self._chunks and self._chunks[0].end <= position:
+                chunk = self._chunks.popleft()
+                chunk.file.close()
+                if chunk.path and not self._keep:
+                    chunk.path.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        """Close the files, and leave those that have names."""
+        with self._changed:
+            while self._chunks:
+                self._chunks.popleft().file.close()
+
+    def _chunk_with_room(self) -> Chunk | None:
+        size = max(CHUNK_SAMPLES, (self.written - self.taken) // CHUNKS_PER_DOUBLING)
+        last = self._chunks[-1] if self._chunks else None
+        if last and isinstance(last.file, io.BytesIO):
+            size = CHUNK_SAMPLES  # then the disk is tried again
+        return last if last and last.end - last.start < size else None
+
+    def _add_disk_chunk(self) -> Chunk:
+        if self._folder is None:
+            return self._add_chunk(tempfile.TemporaryFile(buffering=0))
+        path = self._folder / f"{self.written:012}.f32"
+        return self._add_chunk(open_private(path, "w+b"), path)
+
+    def _add_chunk(self, file: IO[bytes], path: Path | None = None) -> Chunk:
+        if self._chunks and self._chunks[-1].start == self._chunks[-1].end:  # the disk took nothing of it
+            self._chunks.pop().file.close()
+        self._chunks.append(Chunk(self.written, self.written, file, path))
+        return self._chunks[-1]
+
+    def _write(self, chunk: Chunk, samples: Samples) -> None:
+        data = samples.astype(SAMPLE, copy=False).tobytes()
+        size = chunk.file.seek((chunk.end - chunk.start) * SAMPLE.itemsize)
+        if chunk.file.write(data) < len(data):
+            with suppress(OSError):
+                chunk.file.truncate(size)
+            raise OSError("the disk is full")
+        self.written = chunk.end = chunk.end + len(samples)
+
+
+def read_leftovers(folder: Path, start: int = 0) -> Iterator[tuple[int, Samples]]:
+    """What a backlog left in its folder from `start` on, as blocks of at most half a second with their positions."""
+    for path in sorted(folder.glob("*.f32")):
+        position = max(start, int(path.stem))
+        with path.open("rb") as file:
+            file.seek((position - int(path.stem)) * SAMPLE.itemsize)
+            while len(data := file.read(SAMPLE_RATE // 2 * SAMPLE.itemsize)) >= SAMPLE.itemsize:
+                block = np.frombuffer(data, SAMPLE, len(data) // SAMPLE.itemsize)
+                yield position, block
+                position += len(block)

@@ -1,0 +1,118 @@
+"""The capture thread: it moves audio from a source to the backlog, and notes whatever is missing."""
+
+import threading
+import time
+
+from speechapp.audio import SAMPLE_RATE
+from speechapp.audio.level import LevelMeter
+from speechapp.audio.sources import READ_TIMEOUT, DeviceError, Dropout, Samples, Source
+from speechapp.formats.runs import Gap
+from speechapp.jobs.backlog import Backlog, Break
+
+RETRY_SECONDS = 1.0
+ZEROS_SECONDS = 2.5  # a live microphone never gives this many in a row; with its start, the hint comes within 5 s
+RECORDING_LEAD = 20 * SAMPLE_RATE  # how far a recording may get ahead of the engine
+
+
+class Capture:
+    """Other threads steer it by setting `paused`, `stopping` and `wanted`, so nothing waits for a device."""
+
+    def __init__(self, source: Source, backlog: Backlog) -> None:
+        """`source` is open already, unless it is a recording."""
+        self.wanted = source
+        self.paused = False
+        self.stopping = False
+        self.meter = LevelMeter()
+        self.error: Exception | None = None  # what ended it early
+        self._source = source
+        self._backlog = backlog
+        self._device_problem = ""
+        self._refused = 0  # samples that the backlog has had no room for
+        self._missing = ""  # why no audio has come since `_last_heard`
+        self._last_heard = time.time()  # unlike the monotonic clock, it runs during sleep
+        self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wait(self) -> None:
+        if self._thread.is_alive():
+            self._thread.join()
+
+    @property
+    def warning(self) -> str:
+        if self.paused or self._backlog.ended:
+            return ""
+        if self._refused:
+            return "The disk is full, so audio is being lost."
+        return self._device_problem or (self._source.silence_hint if self.meter.zero_seconds >= ZEROS_SECONDS else "")
+
+    def _run(self) -> None:
+        try:
+            self._listen(is_open=not self._source.recorded)
+            while self._wait_to_reopen():
+                self._listen(is_open=False)
+        except EOFError:
+            pass
+        except Exception as error:
+            self.error = error
+        finally:
+            self._mark_refused()
+            if self._device_problem:
+                self._mark_missing()
+            self._backlog.end()
+
+    def _listen(self, is_open: bool) -> None:
+        """Capture until something stops it: the user, or the device."""
+        source = self._source
+        try:
+            if not is_open:
+                source.open()
+            while not (self.stopping or self.paused or self.wanted is not source):
+                if source.recorded and self._backlog.written - self._backlog.taken > RECORDING_LEAD:
+                    time.sleep(READ_TIMEOUT / 10)
+                elif isinstance(block := source.read(), Dropout):
+                    self._mark_gap(block.cause, block.seconds)
+                elif len(block):
+                    self._mark_missing()
+                    self._device_problem, self._last_heard = "", time.time()
+                    self._store(block)
+        except DeviceError as error:
+            self._device_problem = self._device_problem or f"No audio: {error.problem}. Trying to reopen it."
+        finally:
+            if len(rest := source.close()):
+                self._store(rest)
+
+    def _wait_to_reopen(self) -> bool:
+        """False if the run is to stop instead."""
+        self._backlog.mark(Break())
+        self.meter = LevelMeter()
+        self._missing = self._missing or ("paused" if self.paused else "device")
+        retry = time.monotonic() + (RETRY_SECONDS if self._device_problem else 0)
+        while not self.stopping and (self.paused or (self.wanted is self._source and time.monotonic() < retry)):
+            time.sleep(READ_TIMEOUT / 2)
+        if self.wanted is not self._source:
+            self._source, self._device_problem = self.wanted, ""
+        return not self.stopping
+
+    def _store(self, samples: Samples) -> None:
+        self.meter.add(samples)
+        if self._refused and self._backlog.written - self._backlog.taken > SAMPLE_RATE:
+            self._refused += len(samples)  # one long gap harms fewer words than many short ones
+            return
+        self._mark_refused()
+        if not self._backlog.append(samples):
+            self._refused = len(samples)
+
+    def _mark_refused(self) -> None:
+        if self._refused:
+            self._mark_gap("full disk", self._refused / SAMPLE_RATE)
+            self._refused = 0
+
+    def _mark_missing(self) -> None:
+        if self._missing:
+            self._mark_gap(self._missing, time.time() - self._last_heard)
+            self._missing = ""
+
+    def _mark_gap(self, cause: str, seconds: float | None) -> None:
+        self._backlog.mark(Gap(self._backlog.written / SAMPLE_RATE, cause, seconds))

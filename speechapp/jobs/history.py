@@ -1,0 +1,35 @@
+"""Searching and exporting what was said."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from speechapp.errors import SpeechappError
+from speechapp.formats.runs import Entry
+from speechapp.formats.writers import WRITERS, Layout
+from speechapp.jobs.saved_runs import transcript_of
+from speechapp.storage import replacing
+from speechapp.transcript import Segment
+
+
+def search_pattern(phrase: str) -> re.Pattern[str]:
+    """Matches whatever the capitals, and whatever marks were put between the words."""
+    words = (re.sub("['’]", "['’]", re.escape(word)) for word in phrase.split())
+    return re.compile(r"\W+".join(words) or "(?!)", re.IGNORECASE)
+
+
+def search(entries: Sequence[Entry], pattern: re.Pattern[str]) -> Iterator[Segment]:
+    return (entry for entry in entries if isinstance(entry, Segment) and pattern.search(entry.text))
+
+
+def as_text(entries: Sequence[Entry], format_name: str = "txt") -> str:
+    return WRITERS[format_name](transcript_of(entries), Layout())
+
+
+def export(entries: Sequence[Entry], path: Path, format_name: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(as_text(entries, format_name).encode())
+    except OSError as error:
+        raise SpeechappError(f"{path}: {error.strerror}") from error

@@ -1,0 +1,54 @@
+"""What a live run tells whoever is presenting it."""
+
+from dataclasses import dataclass
+
+from speechapp.formats.runs import Entry
+from speechapp.transcript import Segment
+
+
+@dataclass(frozen=True)
+class Loading:
+    step: str
+    done: float = 0
+    total: float | None = None
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The models are warm."""
+
+
+@dataclass(frozen=True)
+class Partial:
+    segment: Segment | None  # all that has been heard since the last final
+    seconds: float  # how much audio that is based on
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The last event."""
+
+    error: Exception | None = None
+
+
+Event = Loading | Ready | Partial | Entry | Notice | Finished  # a Segment is a final, and it is on disk already
+
+
+@dataclass(frozen=True)
+class Status:
+    """What changes too often to be an event."""
+
+    source: str
+    paused: bool
+    stopping: bool
+    hearing_speech: bool
+    decibels: float
+    clipping: bool
+    seconds: float  # of audio captured
+    lag: float  # how many of them the engine has yet to hear
+    warnings: tuple[str, ...]

@@ -1,0 +1,69 @@
+"""Finishing the runs that were killed, from the audio that they left waiting."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from speechapp.audio import SAMPLE_RATE
+from speechapp.errors import SpeechappError
+from speechapp.jobs.autosave import Autosave
+from speechapp.jobs.backlog import read_leftovers
+from speechapp.jobs.dictation import Dictation
+from speechapp.jobs.live_options import LiveOptions
+from speechapp.jobs.saved_runs import RunInUseError, SavedRun, saved_runs, transcript_of
+from speechapp.transcript import Segment
+
+if TYPE_CHECKING:
+    from speechapp import Recognizer, Stream
+
+CONTEXT_SECONDS = 1.0  # heard again, so that the end of the last saved word is not taken for a new one
+
+
+def finish_killed_runs(recognizer: "Recognizer") -> Generator[str, None, None]:
+    """Work in short steps, so that live audio can go first. Each yields news for the user, or more often ""."""
+    for run in saved_runs():
+        if not run.waiting_audio.is_dir():
+            continue
+        try:
+            yield from _finish(run, recognizer)
+        except RunInUseError:
+            continue
+        except (SpeechappError, OSError) as error:
+            yield f"The unfinished run {run.name} is left for later: {error}"
+
+
+def _finish(run: SavedRun, recognizer: "Recognizer") -> Iterator[str]:
+    with closing(Autosave(run)) as autosave:
+        header, entries = run.read()
+        options = LiveOptions.from_saved(header.options)
+        saved_until = max((segment.end for segment in transcript_of(entries).segments), default=0.0)
+        dictation = Dictation(capitals=not options.decoding.verbatim)
+        count = 0
+        for segments in _transcribe_tail(run, recognizer.stream(**asdict(options.decoding)), saved_until):
+            for segment in segments:
+                autosave.append(dictation.final(segment) if options.dictation else segment)
+                count += len(segment.words)
+            if autosave.problem:
+                raise SpeechappError(autosave.problem)
+            yield ""
+        autosave.finish(options.keep_audio)
+    if count:
+        words = "word" if count == 1 else f"{count} words"
+        yield f"Recovered the last {words} of an interrupted run: speechapp history show {run.name}"
+
+
+def _transcribe_tail(run: SavedRun, stream: "Stream", saved_until: float) -> Iterator[list[Segment]]:
+    def unsaved(segments: list[Segment]) -> list[Segment]:
+        moved = ([replace(w, start=w.start + offset, end=w.end + offset) for w in s.words] for s in segments)
+        kept = (tuple(w for w in words if (w.start + w.end) / 2 > saved_until) for words in moved)
+        return [Segment(words) for words in kept if words]
+
+    offset, expected = 0.0, None
+    for position, block in read_leftovers(run.waiting_audio, round((saved_until - CONTEXT_SECONDS) * SAMPLE_RATE)):
+        if position != expected:  # the first block, or the first after the disk was full
+            yield unsaved(stream.flush())
+            offset = position / SAMPLE_RATE - stream.seconds
+        expected = position + len(block)
+        yield unsaved(stream.feed(block))
+    yield unsaved(stream.finish())
