@@ -9,6 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from speechapp.audio.headers import has_outgrown_header
 from speechapp.errors import SpeechappError
 
 MIN_RATE, MAX_RATE = 1_000, 768_000
@@ -23,26 +24,27 @@ UNTIMED_FORMATS = (  # their timestamps are FFmpeg's own count, which goes wrong
 
 
 class UnreadableAudioError(SpeechappError):
-    def __init__(self, name: object, cause: str) -> None:
-        super().__init__(f"{name}: {cause}")
+    def __init__(self, path: object, cause: str) -> None:
+        super().__init__(path, cause)
         self.cause = cause
 
-    def __reduce__(self) -> tuple[type, tuple[str, str]]:
-        return type(self), (str(self).removesuffix(f": {self.cause}"), self.cause)
+    def __str__(self) -> str:
+        return f"{self.args[0]}: {self.cause}"
 
 
-def open_container(path: str | os.PathLike[str]) -> InputContainer:
+def open_container(path: str | os.PathLike[str], offset: int = 0) -> InputContainer:
     _check_is_file(path)
     options = {"protocol_whitelist": "file", "format_whitelist": f"{TIMED_FORMATS},{UNTIMED_FORMATS}"}
     try:
+        options |= {"skip_initial_bytes": str(offset), "ignore_length": str(int(has_outgrown_header(path)))}
         # Without the prefix, FFmpeg takes what precedes a colon in the name for a protocol.
         return av.open(f"file:{os.fspath(path)}", "r", container_options=options, metadata_errors="replace")
-    except PermissionError as error:
-        raise UnreadableAudioError(path, "permission denied") from error
     except av.FFmpegError as error:
         playlist = Path(path).suffix.lower() in (".m3u", ".m3u8", ".pls", ".mpd", ".ffconcat")
         cause = "a playlist; give the files themselves" if playlist else "not audio or video, or too damaged to open"
         raise UnreadableAudioError(path, cause) from error
+    except OSError as error:
+        raise UnreadableAudioError(path, str(error.strerror).lower()) from error
 
 
 def _check_is_file(path: str | os.PathLike[str]) -> None:
@@ -92,7 +94,15 @@ def track_duration(container: InputContainer, track: av.AudioStream) -> float | 
     """When the header says that the track ends, in seconds on the container's clock. It may be a guess."""
     if track.duration and track.time_base:
         return float(((track.start_time or 0) + track.duration) * track.time_base) - clock_origin(container)
+    if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", track.metadata.get("DURATION", "")):  # Matroska's way
+        return int(tag[1]) * 3600 + int(tag[2]) * 60 + float(tag[3]) - clock_origin(container)
     return container.duration / av.time_base if container.duration else None
+
+
+def duration_is_guessed(container: InputContainer, track: av.AudioStream) -> bool:
+    """A bare stream's length is guessed from its first frames. An MP3 that states its length also states a delay."""
+    name = container.format.name
+    return name in ("aac", "ac3", "amr", "dts", "eac3", "loas", "truehd") or (name == "mp3" and not track.start_time)
 
 
 def clock_origin(container: InputContainer) -> float:

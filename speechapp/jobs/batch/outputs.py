@@ -79,7 +79,7 @@ class Outputs:
                 self.origin.source, self.origin.fingerprint, self._settings(name), digest(content), self._on_disk(name)
             )
         record = {"version": RECORD_VERSION, "outputs": {name: asdict(entry) for name, entry in entries.items()}}
-        write_atomically(self._record_path, json.dumps(record, indent=1).encode())
+        write_atomically(_record_path(self.stem), json.dumps(record, indent=1).encode())
         for name, content in contents.items():
             write_atomically(self.path(name), content)
 
@@ -116,18 +116,23 @@ class Outputs:
         except OSError as error:
             raise OutputTakenError(f"{self.path(name)}: {str(error.strerror).lower()}") from error
 
-    @property
-    def _record_path(self) -> Path:
-        return self.checkpoint_path.with_suffix(".log")
-
     def _read_record(self) -> dict[str, _Entry]:
         """With no record that can be read, every file counts as the user's."""
         try:
-            record = json.loads(self._record_path.read_bytes())
+            record = json.loads(_record_path(self.stem).read_bytes())
             outputs = record["outputs"] if record["version"] == RECORD_VERSION else {}
             return {name: _Entry(**entry) for name, entry in outputs.items()}
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return {}
+
+
+def has_record(path: Path) -> bool:
+    """Whether this is, or once was, one of our outputs."""
+    return _record_path(path.with_suffix("")).exists()
+
+
+def _record_path(stem: Path) -> Path:
+    return stem.parent / RECORDS / f"{stem.name}.log"
 
 
 def write_atomically(path: Path, content: bytes) -> None:

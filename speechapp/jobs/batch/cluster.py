@@ -1,0 +1,112 @@
+"""Runs tasks on a Dask cluster, whose scheduler gives a lost worker's file to another. Needs the `cluster` extra."""
+
+import functools
+import logging
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from speechapp.errors import SpeechappError
+from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
+from speechapp.jobs.batch.transcription import transcribe_task
+from speechapp.progress import Progress
+from speechapp.recognition.options import ModelOptions
+
+try:
+    import distributed
+except ImportError as error:
+    raise SpeechappError('--scheduler needs the cluster extra: pip install "speechapp[cluster]"') from error
+
+if TYPE_CHECKING:
+    from speechapp.recognition.recognizer import Recognizer
+
+RETRIES = 2  # after an error, such as shared storage that was briefly away
+CONNECT_SECONDS = 10
+REPORT_SECONDS = 1.0  # between a worker's reports of progress
+
+_loading = threading.Lock()  # a Dask worker may run several tasks at once, and they share one model
+
+
+class _FileError(Exception):
+    """A file's failure, raised so that Dask tries it again."""
+
+
+def run_on_cluster(
+    tasks: Sequence[Task], model: ModelOptions, address: str, progress: Progress
+) -> Generator[Event, None, None]:
+    news: queue.SimpleQueue[Advanced | distributed.Future] = queue.SimpleQueue()
+    topic = f"speechapp-{uuid.uuid4().hex}"
+    with _connect(address) as client:
+        if not client.nthreads():
+            progress("Waiting for a worker to join the cluster", 0, None)
+        client.subscribe_topic(topic, lambda event: news.put(Advanced(event[1]["name"], event[1]["seconds"])))
+        running = {}
+        for index, task in enumerate(tasks):
+            # Bound here, or Dask would search the task's fields for graphs of its own.
+            work = functools.partial(_work, task, model, topic)
+            future = client.submit(work, key=f"{topic}-{index}", retries=RETRIES, priority=-index)
+            running[future] = task.name
+            future.add_done_callback(news.put)
+        unfinished = set(running.values())
+        while running:
+            try:
+                item = news.get(timeout=1)  # on Windows, Ctrl-C cannot break an endless wait
+            except queue.Empty:
+                if client.status != "running":
+                    raise SpeechappError(f"lost the scheduler at {address}") from None
+                continue
+            if not isinstance(item, Advanced):
+                unfinished.remove(name := running.pop(item))
+                yield _outcome(name, item, address)
+            elif item.name in unfinished:
+                yield item
+
+
+def _connect(address: str) -> distributed.Client:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # it logs a traceback for what we say in a line
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SpeechappError(f"no Dask scheduler answers at {address}") from error
+
+
+def _outcome(name: str, future: distributed.Future, address: str) -> Finished | Failed:
+    try:
+        return future.result()
+    except SpeechappError as error:
+        raise SpeechappError(f"on a worker: {error}") from error
+    except (CancelledError, OSError) as error:
+        raise SpeechappError(f"lost the scheduler at {address}") from error
+    except _FileError as error:
+        return Failed(name, f"on a worker: {error}")
+    except distributed.KilledWorker:
+        return Failed(name, "every worker that tried it died")
+    except Exception as error:  # a worker may be broken in any way, and the other files go on
+        return Failed(name, f"on a worker: {error!r}")
+
+
+def _work(task: Task, model: ModelOptions, topic: str) -> Finished:
+    with _loading:
+        recognizer = _recognizer(model)
+    reported = 0.0
+    for event in transcribe_task(recognizer, task):
+        if isinstance(event, Finished):
+            return event
+        if isinstance(event, Failed):
+            raise _FileError(event.cause)
+        if time.monotonic() - reported >= REPORT_SECONDS:
+            distributed.get_worker().log_event(topic, {"name": task.name, "seconds": event.seconds})
+            reported = time.monotonic()
+    raise AssertionError("a task ends with Finished or Failed")
+
+
+@functools.lru_cache(maxsize=1)
+def _recognizer(model: ModelOptions) -> "Recognizer":
+    from speechapp.recognition.recognizer import Recognizer
+
+    return Recognizer(**asdict(model))

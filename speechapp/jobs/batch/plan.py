@@ -1,0 +1,117 @@
+"""Decides, before any model loads, which files need work, which are done and which cannot be done."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from speechapp.audio.containers import UnreadableAudioError
+from speechapp.audio.files import AudioInfo, probe
+from speechapp.formats.writers import WRITERS
+from speechapp.jobs.batch.checkpoints import Checkpoints
+from speechapp.jobs.batch.inputs import Input, find_inputs
+from speechapp.jobs.batch.origin import Origin, digest_values, fingerprint
+from speechapp.jobs.batch.outputs import OutputOptions, Outputs, OutputTakenError, check_writable, has_record
+from speechapp.jobs.batch.tasks import Failed, Selection, Task
+from speechapp.progress import Progress, no_progress
+from speechapp.recognition.options import DecodingOptions, ModelOptions
+
+# What lies beside recordings in a real folder. If one of these is not audio, that is no failure.
+COMPANIONS = ".cue .csv .db .doc .docx .gif .htm .html .ini .jpeg .jpg .log .md .nfo .pdf .png .ppt .pptx .xml .zip"
+MANY_FILES = 200  # enough that reading their headers takes a moment
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    model: ModelOptions = field(default_factory=ModelOptions)
+    decoding: DecodingOptions = field(default_factory=DecodingOptions)
+    selection: Selection = field(default_factory=Selection)
+    output: OutputOptions = field(default_factory=OutputOptions)
+
+    def digest(self) -> str:
+        """Of all that can change a transcript."""
+        return digest_values(asdict(replace(self.model, threads=None)), asdict(self.decoding), asdict(self.selection))
+
+
+@dataclass
+class Plan:
+    options: BatchOptions
+    tasks: list[Task] = field(default_factory=list)
+    outputs: dict[str, Outputs] = field(default_factory=dict)  # by name, also of the files that are up to date
+    up_to_date: int = 0
+    failures: list[Failed] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def make_plan(arguments: Sequence[str], options: BatchOptions, scratch: Path, progress: Progress = no_progress) -> Plan:
+    plan = Plan(options)
+    if options.output.folder:
+        check_writable(options.output.folder)
+    readable = _readable(plan, list(find_inputs(arguments, scratch)), progress)
+    if not readable and not plan.failures:
+        plan.failures.append(Failed(", ".join(arguments), "no audio or video files there"))
+    for source in _without_clashes(plan, list(readable)):
+        try:
+            _add_task(plan, source, readable[source])
+        except OutputTakenError as error:
+            plan.failures.append(Failed(source.name, str(error)))
+    for folder in {plan.outputs[task.name].stem.parent for task in plan.tasks if plan.outputs}:
+        check_writable(folder)
+    return plan
+
+
+def _readable(plan: Plan, found: list[Input | Failed], progress: Progress) -> dict[Input, AudioInfo]:
+    readable = {}
+    for count, source in enumerate(found, 1):
+        if len(found) >= MANY_FILES:
+            progress("Looking at the files", count, len(found))
+        if isinstance(source, Failed):
+            plan.failures.append(source)
+            continue
+        try:
+            readable[source] = probe(source.path, plan.options.selection.track)
+        except UnreadableAudioError as error:
+            suffix = source.path.suffix.lower()
+            if not source.in_folder or (suffix not in COMPANIONS.split() and suffix[1:] not in WRITERS):
+                plan.failures.append(Failed(source.name, error.cause))
+            elif not has_record(source.path):
+                plan.notes.append(f"{source.name}: not audio or video, so passed over")
+    return readable
+
+
+def _without_clashes(plan: Plan, sources: list[Input]) -> list[Input]:
+    """Refuse every input that would share an output with another."""
+    if plan.options.output.folder is None:
+        return sources
+    sharing = defaultdict(list)
+    for source in sources:
+        sharing[os.path.normcase(str(plan.options.output.stem(source.relative)))].append(source)
+    for group in (group for group in sharing.values() if len(group) > 1):
+        same_name = len({source.relative for source in group}) < len(group)
+        cure = "--keep-extension cannot part them, so name a folder above both" if same_name else "use --keep-extension"
+        for source in group:
+            other = group[1] if source is group[0] else group[0]
+            plan.failures.append(Failed(source.name, f"it would share its output with {other.name}; {cure}"))
+    return [group[0] for group in sharing.values() if len(group) == 1]
+
+
+def _add_task(plan: Plan, source: Input, info: AudioInfo) -> None:
+    options, selection = plan.options, plan.options.selection
+    checkpoints = None
+    if stem := options.output.stem(source.relative):
+        contents = fingerprint(source.path)
+        name = f"other audio from {source.name} ({contents[:8]})" if source.piped else str(source.path.resolve())
+        outputs = plan.outputs[source.name] = Outputs(stem, Origin(name, contents, options.digest()), options.output)
+        if not outputs.pending():
+            plan.up_to_date += 1
+            return
+        checkpoints = Checkpoints(outputs.checkpoint_path.absolute(), digest_values(contents, options.digest()))
+    if info.tracks > 1 and selection.track is None:
+        plan.notes.append(f"{source.name}: using audio track {info.track} of {info.tracks}; --track N picks another")
+    channels = tuple(range(info.channels)) if selection.split_channels and info.channels > 1 else (None,)
+    end = min(filter(None, (info.seconds, selection.end)), default=None)
+    seconds = end and max(0, end - selection.start) * len(channels)
+    plan.tasks.append(
+        Task(source.name, source.path.absolute(), selection, options.decoding, channels, seconds, checkpoints)
+    )

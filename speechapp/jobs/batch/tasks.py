@@ -1,0 +1,53 @@
+"""One file's work and the news of it, as plain values that can be sent between processes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from speechapp.jobs.batch.checkpoints import Checkpoints
+from speechapp.recognition.options import DecodingOptions
+from speechapp.transcript import Segment, Transcript
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which of a file's audio to transcribe."""
+
+    track: int | None = None  # counted from 1
+    start: float = 0.0
+    end: float | None = None
+    split_channels: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str  # as the user would know it; no two tasks of a job share one
+    path: Path
+    selection: Selection
+    decoding: DecodingOptions
+    channels: tuple[int | None, ...] = (None,)  # one pass for each; None is all of them mixed
+    seconds: float | None = None  # over all passes, by the file's header
+    checkpoints: Checkpoints | None = None
+
+
+@dataclass(frozen=True)
+class Advanced:
+    name: str
+    seconds: float  # of the task's audio, so far
+    segments: tuple[Segment, ...] = ()  # those that have just become final
+
+
+@dataclass(frozen=True)
+class Finished:
+    name: str
+    transcript: Transcript
+    seconds: float = 0.0  # of audio transcribed in this run, so not what a checkpoint held
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Failed:
+    name: str
+    cause: str
+
+
+Event = Advanced | Finished | Failed

@@ -1,0 +1,108 @@
+"""Runs tasks in worker processes. Each maps the same packed weights, so the system holds them once."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from speechapp.errors import SpeechappError
+from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Task
+from speechapp.jobs.batch.transcription import transcribe_task
+from speechapp.progress import Progress
+from speechapp.recognition.options import ModelOptions
+
+
+@dataclass(frozen=True)
+class _Loading:
+    step: str
+    done: float
+    total: float | None
+
+
+class _Worker:
+    """A process and the pipe to it. A pool could not say which file killed a process, or pass on its progress."""
+
+    def __init__(self, model: ModelOptions) -> None:
+        context = multiprocessing.get_context("spawn")  # Numba's threads do not survive a fork
+        self.pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, model), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def give(self, task: Task) -> None:
+        self.task = task
+        with suppress(OSError):  # if it has died, `receive` says so
+            self.pipe.send(task)
+
+    def receive(self) -> Event | _Loading | SpeechappError | None:
+        try:
+            return self.pipe.recv()
+        except (EOFError, OSError):
+            return None
+
+    def stop(self) -> None:
+        self._process.kill()  # safe at any moment, as a checkpoint is written whole or not at all
+        self._process.join()
+        self.pipe.close()
+
+
+def run_in_workers(
+    tasks: Sequence[Task], model: ModelOptions, jobs: int, progress: Progress
+) -> Generator[Event, None, None]:
+    model = replace(model, threads=model.threads or max(1, (os.cpu_count() or 1) // jobs))
+    waiting = deque(tasks)
+    busy: dict[Any, _Worker] = {}
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < jobs:
+                worker = _Worker(model)
+                busy[worker.pipe] = worker
+                worker.give(waiting.popleft())
+            for worker in [busy[pipe] for pipe in wait(list(busy))]:
+                match message := worker.receive():
+                    case SpeechappError():
+                        raise message
+                    case _Loading():
+                        progress(message.step, message.done, message.total)
+                    case Advanced():
+                        yield message
+                    case None:
+                        busy.pop(worker.pipe).stop()
+                        yield Failed(worker.task.name, "its worker process died, perhaps for lack of memory")
+                    case _:
+                        if waiting:
+                            worker.give(waiting.popleft())
+                        else:
+                            busy.pop(worker.pipe).stop()
+                        yield message
+    finally:
+        for worker in busy.values():
+            worker.stop()
+
+
+def _serve(pipe: Connection, model: ModelOptions) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process; the parent answers it
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    from speechapp.recognition.recognizer import Recognizer
+
+    with suppress(EOFError, ConnectionError):
+        try:
+            recognizer = Recognizer(**asdict(model), progress=lambda *step: pipe.send(_Loading(*step)))
+            while True:
+                for event in transcribe_task(recognizer, pipe.recv()):
+                    pipe.send(event)
+        except SpeechappError as error:
+            pipe.send(error)
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, and they would go on writing beside the next run."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
