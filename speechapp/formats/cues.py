@@ -15,7 +15,7 @@ PAUSE_MS = 1500  # no cue spans a pause this long
 
 # Costs, on the scale of `break_cost`.
 PAUSE_GAIN = 2.5  # taken off a break at a pause of half a second or more
-FLASH_COST = 6.0  # of a cue with no time on the screen, falling to nothing at SHORTEST_MS
+FLASH_COST = 4.0  # of a cue with less than SHORTEST_MS on the screen; twice as much for one with no time at all
 SPARSE_COST = 1.0  # of an empty cue, falling to nothing for a full one: it evens out their lengths
 UNEVEN_COST = 8.0  # of two lines that differ by a whole line's width
 
@@ -79,7 +79,8 @@ def _cut(words: list[Cue], layout: Layout) -> list[Cue]:
         choices = []
         for last, fullness in _fitting(words, first, layout):
             room = words[last + 1].start - words[first].start if last + 1 < count else SHORTEST_MS
-            cost = breaks[last] + FLASH_COST * max(0, 1 - room / SHORTEST_MS) + SPARSE_COST * (1 - fullness) ** 2
+            flash = 2 - room / SHORTEST_MS if room < SHORTEST_MS else 0
+            cost = breaks[last] + FLASH_COST * flash + SPARSE_COST * (1 - fullness) ** 2
             choices.append((cost + best[last + 1][0], last + 1))
         best[first] = min(choices)
     cues, first = [], 0

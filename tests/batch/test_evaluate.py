@@ -1,0 +1,79 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from speechapp import SpeechappError
+from speechapp.jobs.scoring import read_manifest, score
+from tests.batch.commands import put
+from tests.files.media import HELLO, words_of
+
+CLEAN = 'audio\tseconds\ttext\na.flac\t2\tIt\'s "fine" now\nb c.flac\t3\t\n'
+
+
+def test_errors_are_counted_over_all_texts_after_normalising():
+    references = ["MISTER SMITH PAID TWENTY DOLLARS", "THE CAT SAT ON THE MAT"]
+    assert score(references, ["Mr. Smith paid $20.", "the hat sat on mat now"]) == {"wer": 30.0, "words": 10}
+
+
+def test_styling_is_scored_on_the_words_that_match():
+    figures = score(["Well, Ann came. Did Bob? Yes, soon."], ["Well; ann came, did Rob. Yes, soon!"])
+    # Capitals: 2 of 4 found, none wrong. Commas: 2 of 2, one wrong. Ends: 1 of 2, none wrong.
+    assert figures == {"wer": 14.29, "words": 7, "capital_f1": 66.7, "comma_f1": 80.0, "end_f1": 66.7}
+
+
+def test_words_for_recordings_without_speech_are_invented():
+    assert score(["", ""], ["woof woof", ""]) == {"invented_words": 2}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "\n" + CLEAN.replace("\n", "\n\n\t\t\n"),
+        CLEAN.replace("'", "’").replace('"fine"', "“fine”"),
+        CLEAN.replace('It\'s "fine" now', '"It\'s ""fine"" now"'),
+        "My test set\n" + CLEAN.replace("audio", "Audio ").replace("\t\n", "\n"),
+    ],
+    ids=["mark and CRLF", "blank lines", "curly quotes", "quoted by a spreadsheet", "typed by hand"],
+)
+def test_a_manifest_reads_the_same_however_it_was_saved(saved, tmp_path):
+    (tmp_path / "set.tsv").write_bytes(saved.encode())
+    assert read_manifest(tmp_path / "set.tsv") == [
+        {"audio": str(tmp_path / "a.flac"), "seconds": "2", "text": 'It\'s "fine" now'},
+        {"audio": str(tmp_path / "b c.flac"), "seconds": "3", "text": ""},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        ("audio,text\na.flac,hi\n", "parted by tabs"),
+        ("audio\ttext\n", "no recordings"),
+        (CLEAN + "a\t1\tb\tc", "line 4"),
+    ],
+)
+def test_a_manifest_that_cannot_be_read_gets_its_cause(saved, cause, tmp_path):
+    (tmp_path / "set.tsv").write_text(saved)
+    with pytest.raises(SpeechappError, match=cause):
+        read_manifest(tmp_path / "set.tsv")
+
+
+def test_evaluate_scores_a_manifest(run):
+    put("set/a.flac")
+    spoken = " ".join(words_of(HELLO)).upper()
+    Path("set/list.tsv").write_text(f"audio\ttext\na.flac\t{spoken}\na.flac\t{spoken} EXTRA\n")
+    count = 2 * len(words_of(HELLO)) + 1
+    assert json.loads(run("evaluate", "set/list.tsv", "--json").stdout) == {
+        "wer": round(100 / count, 2),
+        "words": count,
+    }
+    assert run("evaluate", "set/list.tsv").stdout.startswith("Word error rate")
+
+
+def test_a_missing_recording_gives_no_figure_and_loads_no_model(run, model):
+    put("a.flac")
+    Path("set.tsv").write_text(CLEAN)
+    result = run("evaluate", "set.tsv")
+    assert (result.exit_code, result.stdout, model.loads) == (1, "", 0)
+    assert result.stderr == "speechapp: b c.flac: no such file or directory\n"

@@ -1,0 +1,119 @@
+"""However a job is stopped, the same command gives the files of an unbroken run."""
+
+import itertools
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from speechapp.jobs.batch import transcription
+from tests.batch.commands import BASE, contents, put, transcribe, wait_for
+from tests.files.media import CLIP, HELLO, MEETING, RATE, encode, samples_of
+
+# The real command line, with a checkpoint after every block so that a kill often lands in the writing of one.
+EAGER = """
+from speechapp.cli.main import main
+from speechapp.jobs.batch import transcription
+transcription.CHECKPOINT_SECONDS, transcription.CHECKPOINT_SHARE = 0, float("inf")
+main()
+"""
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(transcription, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(transcription, "CHECKPOINT_SHARE", float("inf"))
+
+
+def interrupted(run, model, at, *arguments):
+    def interrupt():
+        if model.seconds >= at:
+            raise KeyboardInterrupt
+
+    model.before_feed, idle = interrupt, model.before_feed
+    assert run("transcribe", *arguments).exit_code == 130
+    model.before_feed = idle
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals")
+def test_a_job_killed_at_several_points_gives_identical_files(base_recognizer, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    put("in/a.flac", "in/x/c.flac")
+    encode(Path("in/b.mp3"), "-ar", 44100, "-ac", 2, source=MEETING)
+    assert transcribe("in", "-o", "whole", "-f", "all").returncode == 0
+
+    def checkpoint_times():
+        return {path.stat().st_mtime_ns for path in Path("out").rglob("*.wip")}
+
+    chance = random.Random(5)
+    for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
+        command = [sys.executable, "-c", EAGER, "transcribe", "in", "-o", "out", "-f", "all", *BASE]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
+            for _ in range(chance.randint(2, 6)):
+                before = checkpoint_times()
+                wait_for(lambda before=before: checkpoint_times() != before)
+            time.sleep(chance.uniform(0, 0.02))
+            job.send_signal(stop)
+            assert "Traceback" not in job.communicate()[1]
+        assert job.returncode == (130 if stop == signal.SIGINT else -stop)
+        assert contents("out").items() <= contents("whole").items(), "no file is ever half written"
+    assert transcribe("in", "-o", "out", "-f", "all").returncode == 0
+    assert contents("out", hidden=True) == contents("whole", hidden=True)
+
+
+def test_a_stop_between_any_two_writes_loses_nothing(run, monkeypatch):
+    put("a.flac")
+    job, replace = ("transcribe", "a.flac", "-f", "txt,srt", "-o"), Path.replace
+    run(*job, "whole")
+    for stop in range(4):  # before the checkpoint, the record and each output
+        assert run(*job, stop, "--verbatim").exit_code == 0
+        writes = itertools.count()
+
+        def stopping(draft, target, stop=stop, writes=writes):
+            if next(writes) == stop:
+                raise KeyboardInterrupt
+            return replace(draft, target)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", stopping)
+            assert run(*job, stop).exit_code == 130
+        assert run(*job, stop).exit_code == 0
+        assert contents(str(stop)) == contents("whole")
+
+
+def test_a_file_stopped_at_three_quarters_has_only_the_last_quarter_redone(run, model, eager):
+    job = (encode(Path("a.opus"), source=MEETING), "--start", 0.3, "--end", 16.3, "-f", "json", "-o")
+    run("transcribe", *job, "whole")
+    interrupted(run, model, 12, *job, "out")
+    assert run("transcribe", *job, "out").exit_code == 0
+    assert model.seconds <= 4
+    assert contents("out") == contents("whole")
+
+
+def test_split_channels_go_on_from_within_the_second(run, model, eager):
+    clip = samples_of(CLIP)
+    soundfile.write("call.wav", np.c_[np.resize(samples_of(HELLO), len(clip)), clip], RATE)
+    job = ("call.wav", "--split-channels", "-f", "json", "-o")
+    run("transcribe", *job, "whole")
+    interrupted(run, model, 9, *job, "out")
+    run("transcribe", *job, "out")
+    assert model.seconds < 3.2
+    assert contents("out") == contents("whole")
+
+
+@pytest.mark.parametrize("fault", ["cut in its state", "cut in its head", "other options", "other version"])
+def test_a_checkpoint_that_cannot_be_used_is_ignored(fault, run, model, eager, monkeypatch):
+    interrupted(run, model, 1, HELLO, "-o", "out", *["--greedy"] * (fault == "other options"))
+    (checkpoint,) = Path("out").rglob("*.wip")
+    if fault.startswith("cut"):
+        checkpoint.write_bytes(checkpoint.read_bytes()[: -1000 if "state" in fault else 20])
+    elif fault == "other version":
+        monkeypatch.setattr("speechapp.jobs.batch.checkpoints.__version__", "99")
+    assert run("transcribe", HELLO, "-o", "out").exit_code == 0
+    assert model.seconds == pytest.approx(len(samples_of(HELLO)) / RATE)

@@ -1,0 +1,112 @@
+"""Worker processes and a Dask cluster give the outputs of a local run."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+
+import distributed
+import psutil
+import pytest
+
+from tests.batch.commands import BASE, SPEECHAPP, contents, put, transcribe, wait_for
+from tests.files.media import CLIP, MEETING
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory, base_recognizer):
+    """A folder of recordings, and what a plain run makes of it."""
+    folder = tmp_path_factory.mktemp("archive")
+    put(folder / "in/a.flac", folder / "in/x/d.flac")
+    put(folder / "in/b.flac", recording=MEETING)
+    put(folder / "in/c.flac", recording=CLIP)
+    assert transcribe(folder / "in", "-o", folder / "out", "-f", "all").returncode == 0
+    return folder / "in", contents(folder / "out")
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def start_job(*arguments):
+    return running(*SPEECHAPP, "transcribe", *BASE, *arguments, stderr=subprocess.PIPE, text=True)
+
+
+def workers_of(job):
+    return [child for child in psutil.Process(job.pid).children() if "spawn_main" in " ".join(child.cmdline())]
+
+
+def test_a_worker_that_dies_fails_only_its_own_file(archive, tmp_path):
+    folder, expected = archive
+    with start_job(folder, "-o", tmp_path, "-f", "all", "--jobs", 2) as job:
+        wait_for(lambda: workers_of(job))[0].kill()
+        failure, summary = job.communicate(timeout=200)[1].splitlines()
+    assert job.returncode == 1 and "worker process died" in failure and summary.startswith("3 transcribed, 1 failed")
+    assert transcribe(folder, "-o", tmp_path, "-f", "all").returncode == 0
+    assert contents(tmp_path) == expected
+
+
+def test_workers_print_in_the_order_given(archive):
+    folder, expected = archive
+    result = transcribe("c.flac", "a.flac", "x/d.flac", "--jobs", 2, cwd=folder)
+    parts = (f"==> {name}.flac <==\n".encode() + expected[f"{name}.txt"] for name in ("c", "a", "x/d"))
+    assert (result.returncode, result.stdout) == (0, b"".join(parts))
+
+
+def test_a_model_that_workers_cannot_load_stops_the_job_with_one_line(archive, tmp_path):
+    result = transcribe(archive[0], "--jobs", 2, "--model", tmp_path)
+    assert (result.returncode, result.stderr.count(b"\n")) == (1, 1)
+
+
+def test_workers_do_not_outlive_a_killed_parent(archive, tmp_path):
+    with start_job(archive[0], "-o", tmp_path, "--jobs", 2) as job:
+        wait_for(lambda: contents(tmp_path))
+        workers = workers_of(job)
+
+    def gone(worker):
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert workers
+    wait_for(lambda: all(map(gone, workers)), seconds=10)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_outputs_of_a_local_run(archive, tmp_path):
+    folder, expected = archive
+    dask, contact = (sys.executable, "-m", "dask"), tmp_path / "scheduler.json"
+    loopback = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
+    with ExitStack() as stack:
+        stack.enter_context(running(*dask, "scheduler", *loopback, "--port", 0, "--scheduler-file", contact))
+        address = json.loads(wait_for(lambda: contact.exists() and contact.read_text()))["address"]
+        worker = (*dask, "worker", address, *loopback, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path)
+        workers = {name: stack.enter_context(running(*worker, "--name", name)) for name in ("one", "two")}
+        client = stack.enter_context(distributed.Client(address))
+        client.wait_for_workers(2, timeout=120)
+        job = stack.enter_context(start_job(folder, "-o", tmp_path / "out", "-f", "all", "--scheduler", address))
+
+        def worker_in_mid_file():
+            events = (event for topic, log in client.get_events().items() if "speechapp" in topic for _, event in log)
+            return next((event["worker"] for event in events if event["name"].endswith("b.flac")), None)
+
+        victim = wait_for(worker_in_mid_file)
+        workers[client.scheduler_info()["workers"][victim]["name"]].kill()
+        assert "b.txt" not in contents(tmp_path / "out")
+        assert job.communicate(timeout=200)[1].startswith("4 transcribed.")
+    assert (job.returncode, contents(tmp_path / "out")) == (0, expected)
+
+
+def test_a_scheduler_that_does_not_answer_gets_one_line(run, monkeypatch):
+    monkeypatch.setattr("speechapp.jobs.batch.cluster.CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        result = run("transcribe", CLIP, "--scheduler", address)
+    assert (result.exit_code, result.stderr) == (1, f"speechapp: no Dask scheduler answers at {address}\n")

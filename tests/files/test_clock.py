@@ -1,0 +1,60 @@
+"""Times follow the container's clock."""
+
+import numpy as np
+import pytest
+
+from speechapp.audio.timeline import Timeline
+from tests.files.media import CLIP, HELLO, PICTURE, RATE, assert_heard_at, decoded, encode, ffmpeg, samples_of
+
+clip = samples_of(CLIP)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+def test_sound_that_starts_late_keeps_its_place(name, tmp_path):
+    ffmpeg(*PICTURE, "-itsoffset", 2, "-i", CLIP, "-c:v", "mpeg4", "-ar", 48000, tmp_path / name)
+    samples, warnings = decoded(tmp_path / name)
+    assert_heard_at(2, clip, samples)
+    assert not warnings
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+def test_sound_after_a_gap_keeps_its_place(name, tmp_path):
+    gap = ("-af", "aresample=48000,asetnsamples=1024,asetpts='PTS+gte(T,3)*4/TB'")
+    samples, warnings = decoded(encode(tmp_path / name, *PICTURE, "-c:v", "mpeg4", "-c:a", "aac", *gap))
+    assert_heard_at(0, clip[: 2 * RATE], samples)
+    assert_heard_at(8, clip[4 * RATE :], samples)
+    assert warnings == ["no audio from 0:03.0 to 0:07.0"]
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "aac", "ogg", "opus", "ts"])
+def test_the_rate_and_the_channels_may_change(suffix, tmp_path):
+    first = encode(tmp_path / f"1.{suffix}", "-ar", 48000, "-ac", 2)
+    second = encode(tmp_path / f"2.{suffix}", "-ar", 24000, source=HELLO)
+    (tmp_path / f"both.{suffix}").write_bytes(first.read_bytes() + second.read_bytes())
+    samples, _ = decoded(tmp_path / f"both.{suffix}")
+    assert_heard_at(0, clip, samples)
+    # A joined stream has no clock but its own samples, and those include the padding of each part.
+    assert_heard_at(len(decoded(first)[0]) / RATE + 0.05, samples_of(HELLO), samples)
+
+
+def place_all(timestamps, duration=None):
+    timeline = Timeline(origin=0, duration=duration)
+    return timeline, np.array([timeline.place(time, samples=960, rate=48000) for time in timestamps])
+
+
+def test_jitter_changes_nothing():
+    _, placed = place_all(np.arange(5000) * 0.02 + np.random.default_rng(0).uniform(-0.03, 0.03, 5000))
+    assert (placed == (0, 960)).all()
+
+
+@pytest.mark.parametrize("drift", [0.999, 1.001])
+def test_a_sound_card_that_runs_fast_or_slow_stays_in_step(drift):
+    timeline, placed = place_all(np.arange(30_000) * 0.02 * drift)
+    assert timeline.seconds == pytest.approx(600 * drift, abs=0.06)
+    assert placed[:, 1].min() > 950
+
+
+@pytest.mark.parametrize(("leap", "duration"), [(1e6, None), (500, 10), (-500, 10)])
+def test_a_wild_timestamp_neither_adds_silence_nor_drops_audio(leap, duration):
+    _, placed = place_all([0, 0.02, leap, 0.06, 0.08], duration)
+    assert (placed == (0, 960)).all()

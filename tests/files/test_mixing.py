@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from speechapp.audio.mixing import ChannelMixer
+from tests.files.media import CLIP, HELLO, assert_heard_at, samples_of
+
+clip = samples_of(CLIP)
+
+
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(cuts=st.lists(st.integers(0, 20_000)), gains=st.lists(st.sampled_from([1, -1, 0, 0.3]), min_size=1, max_size=6))
+def test_block_size_does_not_change_the_mix(cuts, gains):
+    channels, mixer = clip[:20_000, None] * np.float32(gains), ChannelMixer()
+    in_blocks = np.concatenate([mixer.mix(block) for block in np.split(channels, sorted(cuts))])
+    np.testing.assert_array_equal(in_blocks, ChannelMixer().mix(channels))
+
+
+@pytest.mark.parametrize("gains", [(1, -1), (-0.9, 1), (1, 0), (1, -1, 1, -1), (0, 0, 1, 0, 0, 0)])
+def test_no_channel_cancels_another(gains):
+    mixed = ChannelMixer().mix(clip[:, None] * np.float32(gains))
+    assert_heard_at(0, clip, mixed)
+    assert mixed.std() == pytest.approx(clip.std() * np.abs(gains).mean(), rel=0.02)
+
+
+def test_two_speakers_are_both_kept():
+    hello = samples_of(HELLO)
+    call = np.stack([np.r_[clip, hello * 0], np.r_[clip * 0, hello]], axis=1)
+    np.testing.assert_allclose(ChannelMixer().mix(call), np.r_[clip, hello] / 2)

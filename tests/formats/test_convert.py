@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from speechapp import Transcript
+from speechapp.cli.main import speechapp
+from speechapp.formats.writers import WRITERS, Layout
+from tests.formats.speech import said
+
+TRANSCRIPT = Transcript(
+    (
+        said("The café opens at nine, and it closes when the last guest has gone home.", 1 / 3, 0.2505, "Ann"),
+        said("Does it?", start=3.0005, speaker="Bob"),
+    )
+)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    (tmp_path / "talk.json").write_text(WRITERS["json"](TRANSCRIPT, Layout()), encoding="utf-8")
+    return tmp_path / "talk.json"
+
+
+def convert(*arguments):
+    return CliRunner().invoke(speechapp, ["convert", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_converting_equals_writing_directly(saved, tmp_path):
+    result = convert(saved, "-o", tmp_path / "out", "-f", "all", "--max-line-width", 20, "--max-lines", 1)
+    assert result.exit_code == 0
+    for name, write in WRITERS.items():
+        assert (tmp_path / "out" / f"talk.{name}").read_bytes() == write(TRANSCRIPT, Layout(20, 1)).encode()
+
+
+def test_neither_the_engine_nor_a_decoder_is_loaded(saved):
+    command = [sys.executable, "-X", "importtime", "-m", "speechapp", "convert", saved, "-f", "vtt"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert result.stdout.startswith("WEBVTT")
+    assert not {"numba", "numpy", "av"} & {line.split()[-1] for line in result.stderr.splitlines()}
+
+
+def test_whispers_json_without_word_times_and_with_unknown_fields_is_read(saved):
+    segment = {"id": 0, "seek": 0, "start": 2, "end": 4.0, "text": " Hello there.", "tokens": [1, 2]}
+    saved.write_text(json.dumps({"text": " Hello there.", "segments": [segment], "language": "en"}))
+    assert convert(saved, "-f", "tsv").stdout == "start\tend\ttext\n2000\t4000\tHello there.\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "not JSON"),
+        ("[" * 100_000, "not JSON"),
+        ("[1]", "not a transcript"),
+        ('{"version": 2, "segments": []}', "version 2"),
+        ('{"segments": [3]}', "segment 0 has a value of the wrong type"),
+        ('{"segments": [{"text": "a", "start": 0}]}', "segment 0 has no 'end'"),
+        ('{"segments": [{"text": "a", "start": NaN, "end": 1}]}', "impossible times"),
+        ('{"segments": [{"text": "a", "words": [{"word": " b", "start": 0, "end": 1}]}]}', "correct both"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_file_gets_one_line_and_the_rest_are_done(content, cause, saved, tmp_path):
+    (tmp_path / "bad.json").write_text(content)
+    result = convert(tmp_path / "bad.json", saved, "-o", tmp_path / "out")
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 1 and "bad.json" in line and cause in line
+    assert (tmp_path / "out" / "talk.txt").exists()
+
+
+def test_only_our_own_unedited_files_are_replaced(saved, tmp_path):
+    assert convert(saved, "-o", tmp_path, "-f", "srt").exit_code == 0
+    assert convert(saved, "-o", tmp_path, "-f", "srt", "--max-lines", 1).exit_code == 0
+    (tmp_path / "talk.srt").write_text("mine")
+    assert "has been edited" in convert(saved, "-o", tmp_path, "-f", "srt").stderr
+    assert "the input itself" in convert(saved, "-o", tmp_path, "-f", "json", "--overwrite").stderr
+    assert (tmp_path / "talk.srt").read_text() == "mine"

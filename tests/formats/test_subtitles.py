@@ -1,0 +1,142 @@
+"""Subtitles, as parsers that are not ours read them."""
+
+import html
+import itertools
+
+import pytest
+import srt
+import webvtt
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from speechapp import Segment, Transcript, Word
+from speechapp.formats.writers import WRITERS, Layout
+from tests.files.media import PICTURE, ffmpeg
+from tests.formats.speech import said
+
+LONG = "When the rain had stopped at last, we carried the boxes across the yard and stacked them in the old barn."
+MARKUP = "a <b>bold</b> [/ move --> {\\an8} R&D\tteam"
+
+
+def cues_of(*segments, **layout):
+    """(start, end, text) of each cue, on which the two formats must agree."""
+    transcript, layout = Transcript(segments), Layout(**layout)
+    cues = [
+        (cue.start.total_seconds(), cue.end.total_seconds(), cue.content.replace("\u2060", ""))
+        for cue in srt.parse(WRITERS["srt"](transcript, layout))
+    ]
+    captions = webvtt.from_string(WRITERS["vtt"](transcript, layout)).captions
+    assert [(seconds(c.start), seconds(c.end), html.unescape(c.text)) for c in captions] == cues
+    return cues
+
+
+def seconds(timestamp):
+    return srt.srt_timestamp_to_timedelta(timestamp).total_seconds()
+
+
+def texts_of(*segments, **layout):
+    return [text for _, _, text in cues_of(*segments, **layout)]
+
+
+def assert_well_formed(cues, width=42, lines=2):
+    for start, end, text in cues:
+        assert 0 < round(end - start, 3) <= 7
+        assert len(text.split("\n")) <= lines
+        assert all(len(line) <= width for line in text.split("\n"))
+    assert all(one[1] <= other[0] for one, other in itertools.pairwise(cues))
+
+
+@st.composite
+def speech(draw, speaker=None):
+    segments, clock = [], 0
+    for _ in range(draw(st.integers(1, 5))):
+        words = []
+        for text in draw(st.lists(st.from_regex(r"[a-z]{1,13}[,.]?", fullmatch=True), min_size=1, max_size=25)):
+            start = clock + draw(st.sampled_from([0, 0, 0, 20, 40, 400, 1400, 10_000]))
+            clock = start + draw(st.sampled_from([20, 100, 300, 900]))
+            words.append(Word(f" {text}", start / 1000, clock / 1000, 1.0))
+        segments.append(Segment(tuple(words), speaker))
+    return segments
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(segments=speech(), width=st.sampled_from([14, 32, 42]), lines=st.integers(1, 3))
+def test_cues_keep_the_rules_for_any_speech(segments, width, lines):
+    cues = cues_of(*segments, max_line_width=width, max_lines=lines)
+    assert_well_formed(cues, width, lines)
+    words = iter(Transcript(tuple(segments)).words)
+    for (start, end, text), following in zip(cues, [cue[0] for cue in cues[1:]] + [1e9], strict=True):
+        shown = list(itertools.islice(words, len(text.split())))
+        assert [word.word.strip() for word in shown] == text.split()
+        assert start == shown[0].start and end >= shown[-1].end
+        assert round(end - start, 3) >= 1 or end == following
+        assert all(after.start - before.end < 1.5 for before, after in itertools.pairwise(shown))
+    assert next(words, None) is None
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(left=speech("A"), right=speech("B"))
+def test_speakers_who_talk_at_once_lose_no_word_and_never_overlap(left, right):
+    cues = cues_of(*sorted(left + right, key=lambda segment: segment.start))
+    assert_well_formed(cues)
+    shown = [word for _, _, text in cues for word in text.split() if word not in ("A:", "B:")]
+    assert sorted(shown) == sorted(Transcript((*left, *right)).text.split())
+
+
+def test_fast_speech_gives_cues_that_can_be_read():
+    cues = cues_of(said(" ".join([LONG, "Yes. No. Why?"] * 4), pace=0.12))
+    assert_well_formed(cues)
+    assert all(round(end - start, 3) >= 1 for start, end, _ in cues)
+
+
+def test_no_cue_spans_a_long_pause_inside_a_sentence():
+    sentence = Segment(said("I think that").words + said("we should go.", start=11).words)
+    assert cues_of(sentence) == [(0, 1.14, "I think that"), (11, 12.14, "we should go.")]
+
+
+def test_cues_break_at_sentences_and_commas_in_balanced_lines():
+    assert texts_of(said("It was a very long day."), said(LONG, start=2)) == [
+        "It was a very long day.",
+        "When the rain had stopped at last,",
+        "we carried the boxes across the yard\nand stacked them in the old barn.",
+    ]
+
+
+def test_cues_break_at_a_pause_where_there_is_no_mark():
+    first, second = "one two three four five six seven", "eight nine ten eleven twelve thirteen fourteen fifteen"
+    assert texts_of(Segment(said(first).words + said(second, start=2.8).words))[0] == first
+
+
+def test_a_title_does_not_end_a_sentence():
+    assert texts_of(said("Yesterday we all went to see Dr. Brown again.", pace=0.4), max_line_width=50) == [
+        "Yesterday we all went to see Dr. Brown again."
+    ]
+
+
+def test_an_interruption_is_shown_when_it_happens():
+    segments = said(LONG, speaker="Ann"), said("Really?", start=2.05, speaker="Bob")
+    assert texts_of(*segments)[:2] == ["Ann: When the rain had stopped at last,", "Bob: Really?"]
+
+
+def test_a_word_longer_than_a_line_is_kept():
+    assert "".join(texts_of(said(f"see {'x' * 60} now"))).replace("\n", "") == f"see{'x' * 60}now"
+
+
+def test_times_past_an_hour_are_right():
+    assert cues_of(said("Late.", start=36_061.5))[0][0] == 36_061.5
+
+
+def test_markup_and_blank_lines_stay_text():
+    assert texts_of(said(f"{MARKUP}\n\nnext"), max_line_width=60) == [" ".join([*MARKUP.split(), "next"])]
+
+
+@pytest.mark.parametrize(("name", "video", "codec"), [("srt", "a.mp4", "mov_text"), ("vtt", "a.mkv", "srt")])
+def test_ffmpeg_muxes_them_into_a_video_and_shows_markup_as_text(name, video, codec, tmp_path):
+    transcript = Transcript((said("Café au lait."), said("a <b>bold</b> --> move", start=3)))
+    (tmp_path / f"a.{name}").write_text(WRITERS[name](transcript, Layout()), encoding="utf-8")
+    ffmpeg(*PICTURE, "-i", tmp_path / f"a.{name}", "-c:v", "mpeg4", "-c:s", codec, tmp_path / video)
+    muxed = list(srt.parse(ffmpeg("-i", tmp_path / video, "-f", "srt", "-").decode()))
+    assert [cue.start.total_seconds() for cue in muxed] == [0, 3]
+    assert "Café au lait." in muxed[0].content
+    rendered = ffmpeg("-i", tmp_path / f"a.{name}", "-c:s", "text", "-f", "srt", "-").decode()  # with styling taken off
+    assert "a <b>bold</b> --> move" in rendered.replace("\u2060", "")
