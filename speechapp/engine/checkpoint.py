@@ -160,7 +160,7 @@ def read_encoder(source: Checkpoint, int8: bool) -> Encoder:
     return Encoder(
         projection_norm=source.norm("wav2vec2.feature_projection.layer_norm", features, epsilon),
         projection=source.linear(["wav2vec2.feature_projection.projection"], width, features, int8=False),
-        position=read_position(source, int8),
+        position=read_position(source, False),
         position_activation=source.activation("feat_extract_activation"),
         layers=tuple(layer(f"wav2vec2.encoder.layers.{i}") for i in range(source.setting("num_hidden_layers"))),
         norm=source.norm("wav2vec2.encoder.layer_norm", width, epsilon),

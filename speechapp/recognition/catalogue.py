@@ -1,0 +1,97 @@
+"""Which models there are, and where their packed copies are kept."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from speechapp.errors import SpeechappError
+from speechapp.storage import cache_folder
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a checkpoint comes from: the hub, or a folder."""
+
+    name: str
+    hub_id: str | None = None
+    revision: str | None = None
+    folder: Path | None = None
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    name: str
+    precision: str
+    path: Path
+    size: int
+
+
+LANGUAGE = Source(
+    "language",
+    "distilbert/distilgpt2",
+    "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+    about="spelling and punctuation, for any model; 353 MB to download",
+)
+BUILT_IN = {
+    "large": Source(
+        "large",
+        "facebook/wav2vec2-large-robust-ft-libri-960h",
+        "5d28473cc25ef7b338c9f731fe55626c4b082f58",
+        about="the default; 1.3 GB to download",
+    ),
+    "base": Source(
+        "base",
+        "facebook/wav2vec2-base-960h",
+        "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
+        about="faster, with more errors; 378 MB to download",
+    ),
+    "language": LANGUAGE,
+}
+
+
+def find_source(model: str) -> Source:
+    for source in BUILT_IN.values():
+        if model in (source.name, source.hub_id):
+            return source
+    if model and Path(model).is_dir():
+        return Source(str(Path(model).resolve()), folder=Path(model))
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII):
+        return Source(model, hub_id=model)
+    raise SpeechappError(f"model {model}: not `large`, `base`, a folder, or a hub id such as owner/name")
+
+
+def model_folder(source: Source) -> Path:
+    """Holds the source's name and a packed file for each precision."""
+    return cache_folder() / "models" / _digest(source.name, source.revision)
+
+
+def packed_path(source: Source, precision: str) -> Path:
+    """A folder's files can change under the same name, so their sizes and times are part of this one."""
+    files = sorted(path for path in source.folder.iterdir() if path.is_file()) if source.folder else []
+    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return model_folder(source) / f"{precision}.{_digest(stamps)}.packed"
+
+
+def stored_models() -> list[StoredModel]:
+    stored = [
+        StoredModel(path.with_name("name").read_text("utf-8"), path.name.split(".")[0], path, path.stat().st_size)
+        for path in (cache_folder() / "models").glob("*/*.packed")
+    ]
+    return sorted(stored, key=lambda model: (model.name, model.precision))
+
+
+def remove_stored(model: str) -> int:
+    """Delete a model's packed copies, and return their size in bytes."""
+    names = {model, str(Path(model).resolve())} | {
+        source.name for source in BUILT_IN.values() if source.hub_id == model
+    }
+    doomed = [stored for stored in stored_models() if stored.name in names]
+    for stored in doomed:
+        stored.path.unlink()
+    return sum(stored.size for stored in doomed)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]

@@ -1,0 +1,147 @@
+"""The models, loaded once and shared by any number of streams."""
+
+import os
+import threading
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from speechapp.audio import SAMPLE_RATE
+from speechapp.engine.kernels.jit import compile_kernels
+from speechapp.engine.kernels.workspace import Workspace
+from speechapp.errors import InvalidInputError
+from speechapp.progress import Progress, no_progress
+from speechapp.recognition.catalogue import find_source
+from speechapp.recognition.hints import Hints
+from speechapp.recognition.language import LanguageModel
+from speechapp.recognition.listener import Listener
+from speechapp.recognition.loading import load_acoustic_model, load_language_model
+from speechapp.recognition.samples import Audio, Intake, as_floats
+from speechapp.recognition.search import Search
+from speechapp.recognition.segments import Segmenter
+from speechapp.recognition.stream import WINDOW, Stream
+from speechapp.transcript import Transcript
+
+if TYPE_CHECKING:
+    from speechapp.recognition.styling import Styler
+
+__all__ = ["Recognizer", "Stream"]
+
+MOST_DEFAULT_THREADS = 8  # a layer has only 16 heads, and 16 blocks of outputs, to share out
+
+
+class Recognizer:
+    """Speech to text. Threads may share one: they take turns at the engine, a window at a time."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "large",
+        threads: int | None = None,
+        precision: str = "int8",
+        *,
+        progress: Progress = no_progress,
+    ) -> None:
+        """`model` is "large", "base", a hub id or a folder. `progress` hears of a first start's slow steps."""
+        if precision not in ("int8", "float32"):
+            raise InvalidInputError(f"precision must be int8 or float32, not {precision!r}")
+        if threads is not None and threads < 1:
+            raise InvalidInputError(f"threads must be at least 1, not {threads}")
+        self._progress = progress
+        self._model = load_acoustic_model(find_source(os.fspath(model)), precision, progress)
+        compile_kernels(progress)
+        self._work = Workspace(threads or default_threads())
+        self._engine = threading.RLock()
+
+    @property
+    def letters(self) -> tuple[str, ...]:
+        """What each column of `logits` stands for: a lower-case letter, " ", or "" for the blank and other specials."""
+        return self._model.alphabet.letters
+
+    @property
+    def blank(self) -> int:
+        return self._model.alphabet.blank
+
+    @property
+    def frame_samples(self) -> int:
+        return self._model.frontend.frame_samples
+
+    def transcribe(
+        self,
+        audio: str | os.PathLike[str] | Audio,
+        sample_rate: int = SAMPLE_RATE,
+        *,
+        hints: Iterable[str] | None = None,
+        verbatim: bool = False,
+        greedy: bool = False,
+        gate: bool = True,
+    ) -> Transcript:
+        """Transcribe a file, or samples at `sample_rate`."""
+        blocks: Iterable[Audio]
+        if isinstance(audio, str | os.PathLike):
+            from speechapp.audio.files import read_blocks  # PyAV is slow to import, and a microphone does not need it
+
+            blocks, sample_rate = read_blocks(audio), SAMPLE_RATE
+        else:
+            blocks = [audio]
+        stream = self.stream(sample_rate, hints=hints, verbatim=verbatim, greedy=greedy, gate=gate)
+        segments = [segment for block in blocks for segment in stream.feed(block)]
+        return Transcript((*segments, *stream.finish()))
+
+    def stream(
+        self,
+        sample_rate: int = SAMPLE_RATE,
+        *,
+        hints: Iterable[str] | None = None,
+        verbatim: bool = False,
+        greedy: bool = False,
+        gate: bool = True,
+    ) -> Stream:
+        """Start a stream, loading the language model if these options need it."""
+        intake, alphabet = Intake(sample_rate), self._model.alphabet
+        with self._engine:
+            search = None if greedy else Search(alphabet, self._language)
+            segmenter = Segmenter(None if verbatim else self._styler)
+        logits = self._gated_logits if gate else self._logits
+        listener = Listener(logits, self.frame_samples, alphabet, Hints(hints or (), alphabet), search)
+        return Stream(intake, listener, segmenter, self._engine)
+
+    def logits(self, window: ArrayLike) -> np.ndarray:
+        """Letter scores, [frames, letters], for up to 5 s of 16 kHz samples. No gate, and nothing is remembered."""
+        samples = as_floats(window)
+        if samples.ndim != 1 or len(samples) > WINDOW:
+            raise InvalidInputError(f"a window is one channel of at most {WINDOW} samples, not {samples.shape}")
+        with self._engine:
+            logits = self._logits(samples)
+        return np.empty((0, len(self.letters)), np.float32) if logits is None else logits
+
+    def _features(self, window: np.ndarray) -> np.ndarray | None:
+        frontend = self._model.frontend
+        return frontend.features(window, self._work) if frontend.frames(len(window)) else None
+
+    def _logits(self, window: np.ndarray) -> np.ndarray | None:
+        features = self._features(window)
+        return None if features is None else self._model.encoder.logits(features, self._work).copy()
+
+    def _gated_logits(self, window: np.ndarray) -> np.ndarray | None:
+        return self._logits(window)
+
+    @cached_property
+    def _language(self) -> LanguageModel:
+        return LanguageModel(load_language_model(self._progress), self._work)
+
+    @cached_property
+    def _styler(self) -> "Styler | None":
+        try:
+            from speechapp.recognition.styling import Styler
+
+            return Styler.load(self._language)
+        except (ImportError, FileNotFoundError):
+            return None
+
+
+def default_threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MOST_DEFAULT_THREADS)

@@ -1,0 +1,61 @@
+"""Whatever a caller feeds, turned into 16 kHz mono float32."""
+
+from numbers import Real
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from speechapp.audio import SAMPLE_RATE
+from speechapp.audio.mixing import ChannelMixer
+from speechapp.errors import InvalidInputError
+
+Audio = ArrayLike | bytes | bytearray | memoryview
+
+LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
+MOST_CHANNELS = 64
+LARGEST_SAMPLE = 1e12  # far above any scale in use, and far below where sums would overflow
+
+
+class Intake:
+    """Remembers what one block leaves over for the next: half a sample, the mixer's view, the resampler's tail."""
+
+    def __init__(self, sample_rate: float) -> None:
+        if not isinstance(sample_rate, Real) or not LOWEST_RATE <= sample_rate <= HIGHEST_RATE:
+            raise InvalidInputError(f"sample_rate must be from {LOWEST_RATE} to {HIGHEST_RATE}, not {sample_rate!r}")
+        self._odd_byte = b""
+        self._mixer = ChannelMixer()
+        self._resampler = None if sample_rate == SAMPLE_RATE else soxr.ResampleStream(sample_rate, SAMPLE_RATE, 1)
+
+    def convert(self, audio: Audio) -> np.ndarray:
+        if isinstance(audio, bytes | bytearray) or (isinstance(audio, memoryview) and audio.itemsize == 1):
+            data = self._odd_byte + bytes(audio)
+            audio, self._odd_byte = np.frombuffer(data, "<i2", len(data) // 2), data[len(data) // 2 * 2 :]
+        samples = as_floats(audio)
+        if samples.ndim == 2:
+            samples = self._mixer.mix(samples)
+        return self._resampler.resample_chunk(np.ascontiguousarray(samples)) if self._resampler else samples
+
+    def drain(self) -> np.ndarray:
+        """What the resampler still holds."""
+        tail = np.empty(0, np.float32)
+        if self._resampler:
+            tail = self._resampler.resample_chunk(tail, last=True)
+            self._resampler.clear()
+        return tail
+
+
+def as_floats(audio: ArrayLike) -> np.ndarray:
+    """[n] or [n, channels], with an integer type's full range as ±1."""
+    samples = np.asarray(audio)
+    if samples.dtype.kind not in "iuf":
+        raise InvalidInputError(f"samples must be integers, floats or 16-bit bytes, not {samples.dtype}")
+    if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 1 <= samples.shape[1] <= MOST_CHANNELS):
+        raise InvalidInputError(f"samples must have the shape (n,) or (n, channels), not {samples.shape}")
+    if samples.dtype.kind != "f":
+        # A list of Python ints becomes int64, which no audio format uses: those are 16-bit samples.
+        half_range = 2.0 ** (15 if samples.itemsize == 8 else 8 * samples.itemsize - 1)
+        samples = samples / half_range - (samples.dtype.kind == "u")
+    if samples.size and not -LARGEST_SAMPLE < float(samples.min()) <= float(samples.max()) < LARGEST_SAMPLE:
+        raise InvalidInputError("samples must be finite, but these contain NaN, infinity or a value nearly as large")
+    return samples.astype(np.float32, copy=False)

@@ -1,0 +1,30 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import speechapp
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_data_folder(tmp_path_factory, monkeypatch):
+    """No test may touch the saved runs of whoever runs it."""
+    monkeypatch.setenv("SPEECHAPP_DATA", str(tmp_path_factory.mktemp("data")))
+
+
+@pytest.fixture(scope="session")
+def recognizer():
+    try:
+        return speechapp.Recognizer("large")
+    except speechapp.SpeechappError as error:
+        if "download failed" not in str(error):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def base_recognizer():
+    return speechapp.Recognizer("base")
