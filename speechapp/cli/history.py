@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from speechapp.cli.output import complain, print_text
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import clock, printable
 from speechapp.formats.writers import WRITERS
@@ -59,11 +60,11 @@ def show(name: str, format_name: str, times: bool) -> None:
 
     run = find_run(name)
     entries = run.read()[1]
-    click.echo("".join(f"{_timed(e)}\n" for e in entries) if times else as_text(entries, format_name), nl=False)
+    print_text("".join(f"{_timed(entry)}\n" for entry in entries) if times else as_text(entries, format_name))
     if run.waiting_audio.exists():
-        click.echo("speechapp: this run is unfinished; if it was killed, the next start transcribes its end", err=True)
+        complain("this run is unfinished; if it was killed, the next start transcribes its end")
     if run.kept_audio.exists():
-        click.echo(f"speechapp: its audio is {run.kept_audio}", err=True)
+        complain(f"its audio is {run.kept_audio}")
 
 
 @command.command()
@@ -136,7 +137,7 @@ def _readable_runs() -> Iterator[tuple["SavedRun", list["Entry"]]]:
         try:
             yield run, run.read()[1]
         except SpeechappError as error:
-            click.echo(f"speechapp: {error}", err=True)
+            complain(str(error))
 
 
 def _timed(entry: "Entry") -> str:

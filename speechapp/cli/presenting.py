@@ -9,6 +9,7 @@ import click
 
 from speechapp.cli.main import INTERRUPTED
 from speechapp.cli.options import Command, decoding_options, model_options
+from speechapp.cli.output import complain
 from speechapp.jobs.live_options import LiveOptions
 from speechapp.recognition.options import DecodingOptions, ModelOptions
 
@@ -58,10 +59,10 @@ def live_options(command: Command) -> Command:
 
 def present(make_source: Callable[[], "Source"], options: LiveOptions, presentation: Presentation) -> None:
     from speechapp.audio import portaudio
-    from speechapp.cli.interrupts import Interrupts
     from speechapp.cli.printing import print_run
     from speechapp.cli.screen import can_show_screen, check_theme, show_run
     from speechapp.cli.terminal import exit_now, quiet_c_libraries
+    from speechapp.jobs.interrupts import Interrupts
     from speechapp.jobs.live import LiveRun
 
     on_screen = not (presentation.plain or presentation.jsonl) and can_show_screen()
@@ -76,11 +77,11 @@ def present(make_source: Callable[[], "Source"], options: LiveOptions, presentat
 
     if not run.finished.is_set():
         rest = "the next start transcribes the rest" if options.save else "the rest is lost"
-        click.echo(f"speechapp: left early; {rest}", err=True)
+        complain(f"left early; {rest}")
         exit_now(INTERRUPTED)
     if portaudio.is_stuck():
         if run.error:
-            click.echo(f"speechapp: {run.error}", err=True)
+            complain(str(run.error))
         exit_now(1 if run.error else INTERRUPTED if interrupts.count else 0)
     if run.error:
         raise run.error

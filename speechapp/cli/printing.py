@@ -5,14 +5,13 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 
-import click
-
-from speechapp.cli.interrupts import Interrupts
 from speechapp.cli.loading import loading_progress
+from speechapp.cli.output import complain, print_text
 from speechapp.cli.terminal import discard_output
 from speechapp.formats import runs
 from speechapp.formats.display import clock, duration
 from speechapp.formats.runs import Gap
+from speechapp.jobs.interrupts import Interrupts
 from speechapp.jobs.live import LiveRun
 from speechapp.jobs.live_events import Event, Finished, Loading, Notice, Partial, Ready, Status
 from speechapp.transcript import Segment
@@ -85,7 +84,8 @@ class Printer:
             note(f"finishing the last {duration(status.lag)} of audio; Ctrl-C again leaves at once")
             self._said_finishing, self._reminded = True, now
         behind = self._is_ready and status.lag > LAG_SHOWN_SECONDS
-        if behind and now - self._reminded > REMINDER_SECONDS:
+        expected = self._run.source.recorded and not status.warnings  # a fast replay is always ahead of the engine
+        if behind and not expected and now - self._reminded > REMINDER_SECONDS:
             note(f"lag: {duration(status.lag)} behind")
             self._reminded = now
 
@@ -95,8 +95,7 @@ class Printer:
 
     def _print(self, text: str) -> None:
         try:
-            sys.stdout.write(text)
-            sys.stdout.flush()
+            print_text(text)
         except OSError as error:  # no one is reading, as after `| head -1`; the run still ends well and is saved
             self.failure = error
             self._run.stop()
@@ -105,4 +104,4 @@ class Printer:
 
 def note(text: str) -> None:
     with suppress(OSError):
-        click.echo(f"speechapp: {text}", err=True)
+        complain(text)

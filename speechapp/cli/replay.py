@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from speechapp.cli.output import complain
 from speechapp.cli.presenting import Presentation, live_options, present
 from speechapp.jobs.live_options import LiveOptions
 
@@ -23,4 +24,4 @@ def command(audio: str, speed: float, options: LiveOptions, presentation: Presen
     warnings: list[str] = []
     present(lambda: Playback(Path(audio).name, read_blocks(audio, warn=warnings.append), speed), options, presentation)
     for warning in warnings:
-        click.echo(f"speechapp: {audio}: {warning}", err=True)
+        complain(f"{audio}: {warning}")

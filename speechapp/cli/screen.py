@@ -6,10 +6,10 @@ import time
 
 import click
 
-from speechapp.cli.interrupts import Interrupts
 from speechapp.cli.main import INTERRUPTED
 from speechapp.cli.terminal import exit_now
 from speechapp.jobs.history import as_text
+from speechapp.jobs.interrupts import Interrupts
 from speechapp.jobs.live import LiveRun
 
 KEYBOARD = "/dev/tty"  # where the keys are, when standard input carries audio

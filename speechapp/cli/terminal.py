@@ -13,7 +13,7 @@ STDERR = 2
 def quiet_c_libraries() -> Iterator[None]:
     """ALSA and PortAudio print lines of C source when a device fails. Python's own standard error still works."""
     sys.stderr.flush()
-    real = open(os.dup(STDERR), "w", buffering=1, encoding=sys.stderr.encoding, errors="replace")  # noqa: SIM115
+    real = os.fdopen(os.dup(STDERR), "w", buffering=1, encoding=sys.stderr.encoding, errors="replace")
     try:
         discard_output(STDERR)
         with redirect_stderr(real):

@@ -26,7 +26,7 @@ class Capture:
         self.error: Exception | None = None  # what ended it early
         self._source = source
         self._backlog = backlog
-        self._device_problem = ""
+        self.device_problem = ""
         self._refused = 0  # samples that the backlog has had no room for
         self._missing = ""  # why no audio has come since `_last_heard`
         self._last_heard = time.time()  # unlike the monotonic clock, it runs during sleep
@@ -45,7 +45,7 @@ class Capture:
             return ""
         if self._refused:
             return "The disk is full, so audio is being lost."
-        return self._device_problem or (self._source.silence_hint if self.meter.zero_seconds >= ZEROS_SECONDS else "")
+        return self.device_problem or (self._source.silence_hint if self.meter.zero_seconds >= ZEROS_SECONDS else "")
 
     def _run(self) -> None:
         try:
@@ -58,7 +58,7 @@ class Capture:
             self.error = error
         finally:
             self._mark_refused()
-            if self._device_problem:
+            if self.device_problem:
                 self._mark_missing()
             self._backlog.end()
 
@@ -75,10 +75,10 @@ class Capture:
                     self._mark_gap(block.cause, block.seconds)
                 elif len(block):
                     self._mark_missing()
-                    self._device_problem, self._last_heard = "", time.time()
+                    self.device_problem, self._last_heard = "", time.time()
                     self._store(block)
         except DeviceError as error:
-            self._device_problem = self._device_problem or f"No audio: {error.problem}. Trying to reopen it."
+            self.device_problem = self.device_problem or f"No audio: {error.problem}. Trying to reopen it."
         finally:
             if len(rest := source.close()):
                 self._store(rest)
@@ -88,11 +88,11 @@ class Capture:
         self._backlog.mark(Break())
         self.meter = LevelMeter()
         self._missing = self._missing or ("paused" if self.paused else "device")
-        retry = time.monotonic() + (RETRY_SECONDS if self._device_problem else 0)
+        retry = time.monotonic() + (RETRY_SECONDS if self.device_problem else 0)
         while not self.stopping and (self.paused or (self.wanted is self._source and time.monotonic() < retry)):
             time.sleep(READ_TIMEOUT / 2)
         if self.wanted is not self._source:
-            self._source, self._device_problem = self.wanted, ""
+            self._source, self.device_problem = self.wanted, ""
         return not self.stopping
 
     def _store(self, samples: Samples) -> None:

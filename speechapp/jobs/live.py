@@ -111,6 +111,7 @@ class LiveRun:
             source=self.source.name,
             paused=capture.paused,
             stopping=capture.stopping or self._backlog.ended,
+            device_lost=bool(capture.device_problem),
             hearing_speech=self._hearing_speech,
             decibels=capture.meter.decibels,
             clipping=capture.meter.clipping,
@@ -153,10 +154,8 @@ class LiveRun:
         recovering = True
         while (item := self._backlog.take(FEED_SAMPLES, 0 if recovering else READ_TIMEOUT)) is not None:
             if isinstance(item, Gap | Break):
-                self._publish(stream.flush())
+                self._settle(stream.flush())
                 self._publish([item] if isinstance(item, Gap) else [])
-                self._show_partial(None)
-                self._hearing_speech = False
             elif len(item):
                 self._feed(stream, item)
                 self._make_partial_if_due(stream)
@@ -165,7 +164,12 @@ class LiveRun:
                 recovering = news is not None
                 if news:
                     self.events.put(Notice(news))
-        self._publish(stream.finish())
+            else:
+                self._make_partial_if_due(stream, starved=True)
+        self._settle(stream.finish())
+
+    def _settle(self, last: list[Segment]) -> None:
+        self._publish(last)
         self._show_partial(None)
         self._hearing_speech = False
 
@@ -178,9 +182,9 @@ class LiveRun:
         settled = max(self._saved_until - CONTEXT_SECONDS, stream.seconds - UNSETTLED_SECONDS)
         self._backlog.release(round(settled * SAMPLE_RATE))
 
-    def _make_partial_if_due(self, stream: "Stream") -> None:
+    def _make_partial_if_due(self, stream: "Stream", starved: bool = False) -> None:
         behind = self._backlog.written - self._heard > CAUGHT_UP_SAMPLES or self._backlog.ended
-        if behind or self.events.qsize() > UNREAD_EVENTS or not self._schedule.is_due(stream.seconds):
+        if behind or self.events.qsize() > UNREAD_EVENTS or not self._schedule.is_due(stream.seconds, starved):
             return
         began = time.process_time()
         partial = stream.partial()
@@ -197,7 +201,9 @@ class LiveRun:
             if isinstance(entry, Segment):
                 entry = self._dictation.final(entry) if self._dictation else entry
                 self._saved_until = entry.end
-                self._partial = None
+                if self._partial:  # what is left of it stays on screens, so the next partial is sent even if empty
+                    later = tuple(word for word in self._partial.words if word.start >= entry.end)
+                    self._partial = Segment(later) if later else None
                 self._schedule.heard_words()
             if self._autosave:
                 self._autosave.append(entry)

@@ -46,6 +46,7 @@ class Status:
     source: str
     paused: bool
     stopping: bool
+    device_lost: bool
     hearing_speech: bool
     decibels: float
     clipping: bool

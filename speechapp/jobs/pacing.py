@@ -16,9 +16,10 @@ class PartialSchedule:
         self._last = 0.0
         self._savings = IDLE_SAVINGS
 
-    def is_due(self, now: float) -> bool:
-        """`now` is on the audio's clock."""
-        return now - self._last >= PARTIAL_SECONDS and self._savings_at(now) > 0
+    def is_due(self, now: float, starved: bool = False) -> bool:
+        """`now` is on the audio's clock. `starved` says that no more audio is coming for the moment."""
+        enough = now > self._last if starved else now - self._last >= PARTIAL_SECONDS
+        return enough and self._savings_at(now) > 0
 
     def made(self, now: float, cpu_seconds: float, found_words: bool) -> None:
         self._savings = IDLE_SAVINGS if found_words else max(self._savings_at(now) - cpu_seconds, -IDLE_DEBT)

@@ -1,0 +1,251 @@
+"""The live screen: it shows a run's events and status, and turns keys into calls on the run."""
+
+import asyncio
+import queue
+import signal
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import pyperclip
+from textual import work
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+from textual.worker import get_current_worker
+
+from speechapp.audio.devices import input_devices
+from speechapp.audio.microphone import Microphone
+from speechapp.errors import SpeechappError
+from speechapp.formats.display import duration, printable
+from speechapp.jobs.history import as_text
+from speechapp.jobs.interrupts import Interrupts
+from speechapp.jobs.live import LiveRun
+from speechapp.jobs.live_events import Event, Finished, Loading, Notice, Partial, Ready, Status
+from speechapp.jobs.saved_runs import transcript_of
+from speechapp.transcript import Segment
+from speechapp.tui.dialogs import DeviceDialog, ExportDialog, HelpDialog
+from speechapp.tui.search import SearchBar
+from speechapp.tui.status import BEHIND_SECONDS, LoadingLine, StatusLine
+from speechapp.tui.transcript_view import TranscriptView
+
+STATUS_SECONDS = 1 / 6  # drawing holds the GIL, which the engine needs between kernels
+
+COMMANDS = [  # keys, action, its name in the footer, its name in the palette
+    ("p,space", "pause", "Pause", "Pause: capture nothing"),
+    ("p,space", "resume", "Resume", "Resume capturing"),
+    ("c", "copy_last", "Copy", "Copy the last segment"),
+    ("a", "copy_all", "All", "Copy all of the text"),
+    ("e", "export", "Export", "Export to a file"),
+    ("slash", "search", "Search", "Search the transcript"),
+    ("d", "choose_device", "Device", "Choose the device"),
+    ("t", "toggle_times", "Times", "Show or hide the times"),
+    ("question_mark,f1", "help", "Help", "Help"),
+    ("q", "quit", "Quit", "Quit"),
+]
+
+
+@dataclass
+class RunEvent(Message):
+    event: Event
+
+
+class LiveApp(App[None]):
+    CSS_PATH = "app.tcss"
+    TITLE = "speechapp"
+    AUTO_FOCUS = "TranscriptView, .dialog *, .dialog"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(keys, action, label, tooltip=name) for keys, action, label, name in COMMANDS),
+        Binding("ctrl+p", "command_palette", "More", priority=True),
+        Binding("ctrl+c", "interrupt", show=False, priority=True),
+    ]
+
+    def __init__(self, live: LiveRun, theme: str | None = None, interrupts: Interrupts | None = None) -> None:
+        super().__init__()
+        self.live = live
+        self.animation_level = "none"
+        self.theme = theme or self.theme
+        self.view = TranscriptView()
+        self._interrupts = interrupts or Interrupts(live)
+        self._status_line = StatusLine()
+        self._loading_line = LoadingLine()
+        self._banner = Static(id="banner", markup=False)
+        self._search = SearchBar(self.view)
+        self._loading: Loading | None = Loading("Starting")
+        self._finished = False
+        self._quitting = False
+        self._words = 0
+        self._ticks = 0
+
+    def compose(self) -> ComposeResult:
+        yield from (self.view, self._search, self._loading_line, self._banner, self._status_line)
+        yield Footer(show_command_palette=False, compact=True)
+
+    def on_mount(self) -> None:
+        self.view.border_title = self.TITLE
+        self._show_summary()
+        self._show_status()
+        self.set_interval(STATUS_SECONDS, self._show_status)
+        self.call_after_refresh(self.live.start)  # loading the engine would hold up the first picture
+        self._forward_events()
+
+    @work(thread=True)
+    def _forward_events(self) -> None:
+        while not get_current_worker().is_cancelled:
+            try:
+                self.post_message(RunEvent(self.live.events.get(timeout=0.2)))
+            except queue.Empty:
+                continue
+
+    def on_run_event(self, message: RunEvent) -> None:
+        match event := message.event:
+            case Loading():
+                self._loading = event
+            case Ready():
+                self._loading = None
+                self._loading_line.display = False
+            case Partial():
+                self.view.show_partial(event.segment)
+            case Notice():
+                self.notify(event.text, timeout=15, markup=False)
+            case Finished():
+                self._finished = True
+                self._quitting |= event.error is not None
+                self.refresh_bindings()
+                self._show_status()
+            case _:
+                self.view.add(event)
+                self._words += len(event.words) if isinstance(event, Segment) else 0
+                self._show_summary()
+
+    def on_transcript_view_following_changed(self) -> None:
+        self._show_summary()
+
+    def _show_status(self) -> None:
+        status = self.live.status()
+        self._quitting |= self._interrupts.count > 0
+        if self._interrupts.impatient or (self._quitting and self._finished):
+            self.exit()
+        self._ticks += 1
+        self._status_line.show(status, self._finished)
+        if self._loading:
+            self._loading_line.show_step(self._loading, self._ticks)
+        self.view.show_placeholder(self._placeholder(status))
+        banner = "\n".join(printable(line) for line in self._warnings(status))
+        if banner != self._banner.content:
+            self._banner.update(banner)
+            self._banner.display = bool(banner)
+
+    def _placeholder(self, status: Status) -> str:
+        if self._finished:
+            return "No speech was heard."
+        if status.paused:
+            return "Paused. Press p to resume."
+        if self.live.source.recorded or status.stopping or status.device_lost:
+            return ""
+        if self._loading:
+            return "Go ahead: what you say now is kept until the model is ready."
+        return "Catching up…" if status.lag > BEHIND_SECONDS else "Start talking."
+
+    def _warnings(self, status: Status) -> Iterable[str]:
+        if not self._quitting:
+            return status.warnings
+        rest = "the next start will transcribe it" if self.live.saved else "it will be lost"
+        return [f"Finishing the last {duration(status.lag)} of audio. Press q again to leave now: {rest}."]
+
+    def _show_summary(self) -> None:
+        parts = [f"{self._words:,} word{'s' * (self._words != 1)}", "autosave on" if self.live.saved else "not saving"]
+        self.view.border_subtitle = " · ".join(parts if self.view.following else ["↓ End to follow", *parts])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("pause", "resume", "choose_device") and self._finished:
+            return False
+        if action == "search":
+            return not self._search.has_focus_within
+        if action in ("pause", "resume"):
+            return self.live.status().paused == (action == "resume")
+        return action != "choose_device" or isinstance(self.live.source, Microphone)
+
+    def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
+        for keys, action, _, name in COMMANDS:
+            if self.check_action(action, ()):
+                key = self.get_key_display(Binding(keys.split(",")[0], action))
+                yield SystemCommand(name, f"Key: {key}", getattr(self, f"action_{action}"))
+        yield SystemCommand("Change the theme", "--theme NAME starts with it", self.action_change_theme)
+
+    def action_pause(self) -> None:
+        self.live.pause(True)
+        self.refresh_bindings()
+
+    def action_resume(self) -> None:
+        self.live.pause(False)
+        self.refresh_bindings()
+
+    def action_copy_last(self) -> None:
+        if selected := self.screen.get_selected_text():
+            self._copy(selected, "the selection")
+        else:
+            self._copy(
+                "".join(last.text for last in transcript_of(self.view.entries).segments[-1:]), "the last segment"
+            )
+
+    def action_copy_all(self) -> None:
+        self._copy(as_text(self.view.entries).removesuffix("\n"), "all of the text")
+
+    @work
+    async def _copy(self, text: str, what: str) -> None:
+        if not text:
+            self.notify("There is nothing to copy yet.")
+            return
+        self.copy_to_clipboard(text)  # by OSC 52, which also works over ssh, but which some terminals ignore
+        try:
+            await asyncio.to_thread(pyperclip.copy, text)
+            self.notify(f"Copied {what}.", timeout=2)
+        except (pyperclip.PyperclipException, OSError):
+            self.notify(
+                f"Sent {what} to the terminal's clipboard. If it does not paste, install wl-clipboard or xclip."
+            )
+
+    def action_export(self) -> None:
+        def tell(path: Path | None) -> None:
+            if path:
+                self.notify(f"Exported to {printable(str(path))}", markup=False)
+
+        self.push_screen(
+            ExportDialog(self.view.entries, self.live.saved.name if self.live.saved else "transcript"), tell
+        )
+
+    def action_search(self) -> None:
+        self._search.open()
+
+    def action_choose_device(self) -> None:
+        self._choose_device()
+
+    @work(exclusive=True, group="device")
+    async def _choose_device(self) -> None:
+        try:
+            devices = await asyncio.to_thread(input_devices, rescan=True)
+            if device := await self.push_screen_wait(DeviceDialog(devices, self.live.source.name)):
+                self.live.switch(await asyncio.to_thread(Microphone, device.name))
+        except SpeechappError as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+
+    def action_toggle_times(self) -> None:
+        self.view.toggle_times()
+
+    def action_help(self) -> None:
+        self.push_screen(HelpDialog(self.live.saved is not None, self.live.options.dictation))
+
+    async def action_quit(self) -> None:
+        if self._quitting:
+            self.exit()
+        self._quitting = True
+        self.live.stop()
+        self._show_status()
+
+    async def action_interrupt(self) -> None:
+        self._interrupts.handle(signal.SIGINT)
+        await self.action_quit()

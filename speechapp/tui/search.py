@@ -1,0 +1,59 @@
+"""The search bar."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Input, Label
+
+from speechapp.jobs.history import search_pattern
+from speechapp.tui.transcript_view import Row, TranscriptView
+
+
+class SearchBar(Horizontal):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "step(-1)", "Earlier", priority=True),
+        Binding("down", "step(1)", "Later", priority=True),
+        Binding("escape", "close", "Close"),
+    ]
+
+    def __init__(self, view: TranscriptView) -> None:
+        super().__init__()
+        self._view = view
+        self._input = Input(placeholder="Search", compact=True)
+        self._count = Label(id="count")
+        self._current: Row | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Label("/", id="prompt")
+        yield self._input
+        yield self._count
+
+    def open(self) -> None:
+        self.display = True
+        self._input.focus()
+        self.on_input_changed()
+
+    def on_input_changed(self) -> None:
+        self._current = None
+        self.action_step(-1)
+
+    def on_input_submitted(self) -> None:
+        self.action_step(-1)
+
+    def action_step(self, step: int) -> None:
+        """The newest match comes first. Each step looks afresh, since the transcript grows."""
+        matches = self._view.highlight(search_pattern(self._input.value))
+        if not matches:
+            self._count.update("no matches" if self._input.value.strip() else "")
+            return
+        index = (matches.index(self._current) + step if self._current in matches else -1) % len(matches)
+        self._current = matches[index]
+        self._view.go_to(self._current)
+        self._count.update(f"{index + 1} of {len(matches)}")
+
+    def action_close(self) -> None:
+        self.display = False
+        self._view.highlight(None)
+        self._view.focus()

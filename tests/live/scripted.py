@@ -1,0 +1,106 @@
+"""A recogniser that needs no model: each word is a steady level, so audio that is lost or repeated shows in the text.
+
+`python -m tests.live.scripted ARGS` is the command line with this recogniser in place of the real one.
+"""
+
+import os
+import threading
+import time
+
+import numpy as np
+
+import speechapp
+from speechapp import Segment, Word
+
+RATE = 16_000
+FRAME = 1600
+WORD_FRAMES = 3
+CLOSING_FRAMES = 6
+LEVEL_STEP = 0.02
+VOCABULARY = (  # noqa: SIM905
+    "the boats go under bridge we walked down to river and watched them after dinner good morning all "
+    "comma new line question mark maybe [/b] one two three four five six"
+).split()
+UNSURE = "maybe"
+
+
+def speak(text, pause=1.0):
+    """Each `|` in the text is a pause that closes a segment, and so is its end unless `pause` is short."""
+    parts = []
+    for word in text.split():
+        level = 0 if word == "|" else (VOCABULARY.index(word) + 1) * LEVEL_STEP
+        parts += [np.full(WORD_FRAMES * FRAME, level), np.zeros((CLOSING_FRAMES if word == "|" else 1) * FRAME)]
+    return np.concatenate([*parts, np.zeros(round(pause * RATE))]).astype(np.float32)
+
+
+def as_bytes(samples):
+    return (samples * 32768).round().astype("<i2").tobytes()
+
+
+class ScriptedRecognizer:
+    def __init__(self, slowness=0.0, **model):
+        self.slowness = slowness  # seconds of work for each second of audio
+        self.running = threading.Event()  # cleared, the engine stalls
+        self.running.set()
+        self.partials = 0
+
+    def load(self, model, progress):
+        return self
+
+    def stream(self, **decoding):
+        return ScriptedStream(self)
+
+
+class ScriptedStream:
+    def __init__(self, recognizer):
+        self._recognizer = recognizer
+        self._unframed = np.zeros(0, np.float32)
+        self._frames = 0
+        self._levels = []  # of the frames since the last final
+        self.seconds = 0.0
+        self.hearing_speech = False
+
+    def feed(self, samples):
+        self._recognizer.running.wait()
+        time.sleep(self._recognizer.slowness * len(samples) / RATE)
+        self.seconds += len(samples) / RATE
+        self._unframed = np.concatenate([self._unframed, samples])
+        finals = []
+        while len(self._unframed) >= FRAME:
+            frame, self._unframed = self._unframed[:FRAME], self._unframed[FRAME:]
+            self._levels.append(round(float(np.median(frame)) / LEVEL_STEP))
+            self._frames += 1
+            self.hearing_speech = any(self._levels[-2:])
+            if not any(self._levels[-CLOSING_FRAMES:]):
+                finals += self.flush()
+        return finals
+
+    def partial(self):
+        self._recognizer.partials += 1
+        return self._segment()
+
+    def flush(self):
+        segment = self._segment()
+        self._levels = []
+        return [segment] if segment else []
+
+    finish = flush
+
+    def _segment(self):
+        words, start, first = [], 0, self._frames - len(self._levels)
+        for end, (level, following) in enumerate(zip(self._levels, [*self._levels[1:], None], strict=False), 1):
+            if level != following:
+                if 0 < level <= len(VOCABULARY) and end - start > 1:
+                    text = VOCABULARY[level - 1]
+                    words.append(
+                        Word(f" {text}", (first + start) / 10, (first + end) / 10, 0.3 if text == UNSURE else 1)
+                    )
+                start = end
+        return Segment(tuple(words)) if words else None
+
+
+if __name__ == "__main__":
+    from speechapp.cli.main import main
+
+    speechapp.Recognizer = lambda **model: ScriptedRecognizer(float(os.environ.get("SCRIPTED_SLOWNESS", 0)))
+    main()

@@ -1,0 +1,139 @@
+"""However a run ends, its words are saved."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from speechapp import SpeechappError
+from speechapp.jobs.saved_runs import find_run, saved_runs
+from tests.live.driving import ROOT, SCRIPTED, Command, finish, run_command, saved_texts, wait_until
+from tests.live.scripted import as_bytes, speak
+from tests.live.terminal import Terminal
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these are POSIX signals")
+
+MID_SENTENCE = as_bytes(speak("good morning all | the boats go under", pause=0))
+ALL_OF_IT = ["good morning all", "the boats go under"]
+
+
+def has_captured(data, audio):
+    """Whether the end of the audio is on disk."""
+    chunks = sorted(data.glob("runs/*.waiting/*"))
+    return chunks and int(chunks[-1].stem) + chunks[-1].stat().st_size // 4 == len(audio) // 2
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_in_mid_sentence_saves_and_prints_the_last_words(name, data):
+    with Command("live", "--stdin") as live:
+        live.send(MID_SENTENCE)
+        wait_until(lambda: has_captured(data, MID_SENTENCE))
+        live.process.send_signal(getattr(signal, name))
+        assert live.wait() == 130
+    assert "".join(live.output).splitlines() == saved_texts() == ALL_OF_IT
+    assert [path.suffix for path in (data / "runs").iterdir()] == [".jsonl"]
+
+
+@pytest.mark.parametrize(("ending", "status"), [("q", 0), ("ctrl+c", 130), ("SIGTERM", 130), ("closed", 130)])
+def test_the_screen_saves_the_last_words_and_restores_the_terminal(ending, status):
+    with Terminal("live", "--stdin", pipe_input=True) as terminal:
+        terminal.process.stdin.write(MID_SENTENCE)
+        wait_until(lambda: terminal.has_shown("the boats go under"))
+        if ending == "closed":
+            terminal.close()
+        elif ending == "SIGTERM":
+            terminal.process.terminate()
+        else:
+            terminal.press("q" if ending == "q" else "\x03")
+        assert terminal.wait() == status
+        if ending != "closed":
+            assert terminal.is_restored()
+            assert terminal.has_shown("good morning all the boats go under")
+    assert saved_texts() == ALL_OF_IT
+
+
+def test_a_backlog_is_shown_and_a_second_ctrl_c_leaves_it_for_the_next_start(data):
+    with Command("live", "--stdin", env={"SCRIPTED_SLOWNESS": "100"}) as live:
+        live.send(MID_SENTENCE)
+        wait_until(lambda: has_captured(data, MID_SENTENCE))
+        live.process.send_signal(signal.SIGINT)
+        wait_until(lambda: live.has_said("finishing the last 3.7 s of audio"))
+        time.sleep(0.1)
+        live.process.send_signal(signal.SIGINT)
+        assert wait_until(lambda: live.process.poll() == 130) < 2
+    run_command("live", "--stdin", input=b"")
+    assert saved_texts() == ALL_OF_IT
+
+
+def test_a_second_ctrl_c_leaves_the_screen_at_once(data):
+    with Terminal("live", "--stdin", pipe_input=True, env={"SCRIPTED_SLOWNESS": "100"}) as terminal:
+        terminal.process.stdin.write(MID_SENTENCE)
+        wait_until(lambda: terminal.has_shown("lag 3.7 s"))
+        terminal.press("\x03")
+        wait_until(lambda: terminal.has_shown("Finishing the last 3.7 s of audio"))
+        terminal.press("\x03")
+        assert terminal.wait() == 130
+        assert terminal.is_restored() and terminal.has_shown("the next start transcribes the rest")
+
+
+def test_after_kill_9_every_final_is_there_and_the_next_start_transcribes_the_tail(data):
+    audio = as_bytes(speak("one two three | four five six | " * 3)) + MID_SENTENCE
+    finals = ["one two three", "four five six"] * 3 + ALL_OF_IT
+    with Command("live", "--stdin") as live:
+        live.send(audio)
+        wait_until(lambda: has_captured(data, audio) and len(live.output) == 7)
+    killed = find_run("last")
+    with killed.path.open("ab") as file:
+        file.write(b'{"type": "final", "sta')
+    assert saved_texts() == finals[:-1]
+
+    result = run_command("live", "--stdin", input=as_bytes(speak("we walked")))
+    assert result.stdout.split() == [b"we", b"walked"]
+    assert b"Recovered the last 4 words" in result.stderr
+    assert saved_texts(killed.name) == finals
+    assert killed.read()[1][-1].end == pytest.approx(len(audio) / 32_000 - 0.1, abs=0.1)
+    assert not killed.waiting_audio.exists()
+
+
+def test_a_run_that_is_going_on_is_not_taken_for_a_killed_one(begin, talker):
+    run = begin(talker)
+    talker.say(speak("good morning", pause=0))
+    wait_until(lambda: run.status().hearing_speech)
+    assert b"Recovered" not in run_command("live", "--stdin", input=b"").stderr
+    with pytest.raises(SpeechappError, match="still running"):
+        run.saved.delete()
+    finish(run)
+    assert saved_texts() == ["good morning"]
+
+
+def test_when_the_model_cannot_load_what_was_said_waits_for_the_next_start(begin, talker):
+    def fail(model, progress):
+        talker.say(speak("good morning"))
+        wait_until(talker.is_done)
+        raise SpeechappError("no network")
+
+    run = begin(talker, load=fail)
+    wait_until(run.finished.is_set)
+    assert str(run.error) == "no network"
+    finish(begin(talker))
+    assert saved_texts() == ["good morning"]
+
+
+def test_when_no_one_reads_the_output_it_ends_quietly_and_is_saved():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*SCRIPTED, "--stdin"], cwd=ROOT, bufsize=0, **pipes) as live:
+        live.stdout.close()
+        live.stdin.write(as_bytes(speak("good morning")))
+        live.wait(60)
+        assert b"Error" not in live.stderr.read()
+    assert saved_texts() == ["good morning"]
+
+
+def test_no_save_leaves_nothing_even_when_killed(data, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    with Command("live", "--stdin", "--no-save", env={"TMPDIR": str(temporary)}) as live:
+        live.send(MID_SENTENCE)
+        wait_until(lambda: live.output)
+    assert not data.exists() and not saved_runs() and not list(temporary.iterdir())

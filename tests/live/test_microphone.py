@@ -1,0 +1,149 @@
+import sys
+import time
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+
+from speechapp.audio import devices, microphone, portaudio
+from speechapp.audio.devices import Device, find_device
+from speechapp.audio.microphone import Microphone
+from speechapp.audio.sources import DeviceError
+from speechapp.cli.main import speechapp
+from tests.live.driving import REAL, RECORDINGS, finish, gaps, run_command, saved_texts, texts, wait_until
+from tests.live.fake_sounddevice import Hardware
+from tests.live.scripted import speak
+
+
+def say_and_wait(hardware, run, text):
+    hardware.say(speak(text))
+    wait_until(lambda: text in texts(run.entries))
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(48_000, 2), (96_000, 4), (32_000, 18), (16_000, 1)])
+def test_a_microphone_that_refuses_16_khz_or_mono_works(plug_in, begin, rate, channels):
+    plug_in(desk := Hardware("Desk", rate, channels))
+    run = begin(Microphone())
+    say_and_wait(desk, run, "the boats go under the bridge")
+    finish(run)
+    assert saved_texts() == ["the boats go under the bridge"]
+
+
+def test_without_portaudio_live_says_what_to_install_and_files_still_work(tmp_path, monkeypatch, base_recognizer):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    for command in ("live", "devices"):
+        result = run_command(command)
+        assert (result.returncode, result.stderr.count(b"\n")) == (1, 1)
+        assert b"PortAudio" in result.stderr and b"install" in result.stderr.lower()
+    assert (
+        b"good morning"
+        in run_command("transcribe", "--model=base", RECORDINGS / "hello.flac", program=REAL).stdout.lower()
+    )
+
+
+def test_with_no_input_device_it_says_what_to_do(plug_in):
+    plug_in(Hardware("Speakers", channels=0))
+    with pytest.raises(DeviceError, match=r"no input device.*Plug in a microphone"):
+        Microphone()
+
+
+def test_a_muted_microphone_gives_a_hint_within_5_seconds_until_there_is_sound(plug_in, begin):
+    plug_in(desk := Hardware("Desk"), speed=2)
+    run = begin(Microphone())
+    wait_until(lambda: run.status().warnings)
+    assert run.status().seconds < 5
+    assert "muted" in run.status().warnings[0]
+    desk.say(speak("good morning all"))
+    wait_until(lambda: not run.status().warnings)
+
+
+def test_a_device_that_goes_away_is_reported_within_3_seconds_and_reopened(plug_in, begin):
+    plug_in(desk := Hardware("Desk"))
+    run = begin(Microphone())
+    desk.say(speak("good morning all the boats go under the bridge", pause=0))
+    wait_until(lambda: len(desk.unheard) < 80_000)
+    desk.plugged_in = False
+    assert wait_until(lambda: run.status().device_lost) < 3
+    assert "Desk" in run.status().warnings[0]
+    wait_until(lambda: run.entries)
+    assert saved_texts()[0].startswith("good morning all")
+    desk.plugged_in = True
+    wait_until(lambda: not run.status().device_lost)
+    wait_until(lambda: gaps(run.entries))
+    [gap] = gaps(run.entries)
+    assert gap.cause == "device" and gap.seconds > 2
+    wait_until(lambda: not len(desk.unheard) and not run.status().hearing_speech)
+    desk.say(speak("| one two"))
+    wait_until(lambda: "one two" in texts(run.entries))
+
+
+def test_when_a_device_jams_another_can_be_chosen_and_quitting_does_not_hang(plug_in, begin):
+    plug_in(desk := Hardware("Desk"), headset := Hardware("Headset", 16_000, 1))
+    run = begin(Microphone())
+    say_and_wait(desk, run, "good morning")
+    desk.jammed = True
+    assert wait_until(lambda: run.status().device_lost) < 3
+    run.switch(Microphone("headset"))
+    say_and_wait(headset, run, "one two")
+    headset.jammed = True
+    run.stop()
+    assert wait_until(run.finished.is_set) < 3
+    assert portaudio.is_stuck()
+    assert saved_texts() == ["good morning", "one two"]
+
+
+def test_a_paused_run_closes_the_device_and_keeps_the_words_before(plug_in, begin):
+    plug_in(desk := Hardware("Desk"))
+    run = begin(Microphone())
+    desk.say(speak("good morning " * 30))
+    wait_until(lambda: run.status().seconds > 1)
+    run.pause(True)
+    wait_until(lambda: run.entries and not desk.open_streams)
+    desk.say(speak("one two"))
+    run.pause(False)
+    wait_until(lambda: len(run.entries) == 3)
+    before, gap, after = run.entries
+    assert (before.text[:12], gap.cause, after.text) == ("good morning", "paused", "one two")
+
+
+def test_an_overflow_and_sleep_are_shown_as_gaps(plug_in, begin, monkeypatch):
+    plug_in(desk := Hardware("Desk"))
+    run = begin(Microphone())
+    desk.overflowed = True
+    wait_until(lambda: gaps(run.entries))
+    monkeypatch.setattr(microphone, "time", SimpleNamespace(time=lambda: time.time() + 600, monotonic=time.monotonic))
+    wait_until(lambda: len(gaps(run.entries)) == 2)
+    assert [gap.text for gap in run.entries] == ["some audio not captured (overflow)", "10 min not captured (sleep)"]
+
+
+DEVICES = [
+    Device(0, "USB Mic 2", 48_000, 1),
+    Device(1, "USB Mic", 48_000, 1, is_default=True),
+    Device(2, "hdmi.monitor", 48_000, 2),
+    Device(4, "speakers.monitor", 48_000, 2),
+]
+
+
+@pytest.mark.parametrize(("wanted", "number"), [(None, 1), ("2", 2), ("USB Mic", 1), ("mic 2", 0), ("system", 4)])
+def test_a_device_is_found_by_number_name_or_role(wanted, number, monkeypatch):
+    monkeypatch.setattr(devices, "_pactl", lambda *arguments: ["speakers"])
+    assert find_device(wanted, DEVICES).number == number
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"), [("3", "speechapp devices"), ("usb", "several"), ("system", "BlackHole")]
+)
+def test_a_device_that_cannot_be_found_gets_its_cure(wanted, message, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with pytest.raises(DeviceError, match=message):
+        find_device(wanted, DEVICES[:2])
+
+
+def test_devices_lists_inputs_with_their_names_as_text(plug_in):
+    plug_in(Hardware("Desk [/b]\t<b>\x1b[2J"), Hardware("Speakers", channels=0), Hardware("Headset", 16_000, 1))
+    rows = [line.split() for line in CliRunner().invoke(speechapp, ["devices"]).output.splitlines()]
+    assert rows == [
+        ["0", "Desk", "[/b]", "<b>", "[2J", "48", "kHz", "2", "ch", "default"],
+        ["2", "Headset", "16", "kHz", "1", "ch"],
+    ]

@@ -1,0 +1,178 @@
+"""No captured audio is lost: what the engine cannot take yet waits on disk, and what cannot be helped is a gap."""
+
+import errno
+import itertools
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from speechapp import Segment
+from speechapp.jobs import autosave, backlog
+from speechapp.jobs.backlog import Backlog, Break
+from speechapp.jobs.live_events import Partial
+from speechapp.jobs.pacing import PartialSchedule
+from speechapp.jobs.private_files import open_private
+from tests.live.driving import finish, gaps, saved_texts, texts, wait_until
+from tests.live.scripted import RATE, speak
+
+SENTENCES = ["good morning all", "the boats go under the bridge", "we walked down to the river"]
+TALK = speak(" | ".join(SENTENCES))
+
+
+def test_a_stall_of_10_seconds_shows_as_lag_skips_partials_and_changes_no_final(begin, engine, talker):
+    engine.running.clear()
+    run = begin(talker)
+    talker.say(np.tile(TALK, 2))
+    wait_until(lambda: run.status().lag == 2 * len(TALK) / RATE > 10)
+    engine.running.set()
+    wait_until(lambda: run.status().lag == 0)
+    finish(run)
+    assert saved_texts() == SENTENCES * 2
+    assert engine.partials <= 1
+
+
+@pytest.mark.parametrize("save", [True, False])
+def test_a_backlog_of_10_minutes_takes_no_memory(begin, engine, talker, save):
+    engine.running.clear()
+    run = begin(talker, save=save)
+    repeats = 600 * RATE // len(TALK)
+    tracemalloc.start()
+    for count in range(1, repeats + 1):
+        talker.say(TALK.copy())
+        wait_until(lambda: run.status().seconds == count * len(TALK) / RATE)  # noqa: B023
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    engine.running.set()
+    finish(run)
+    assert peak < 4e6  # the audio is 38 MB
+    assert texts(run.entries) == SENTENCES * repeats
+
+
+def test_an_engine_slower_than_speech_is_named_with_its_cure_and_loses_nothing(begin, engine, talker):
+    engine.slowness = 1.05
+    run = begin(talker)
+    talker.say(np.tile(TALK, 2))
+    wait_until(lambda: run.status().warnings)
+    assert "--model base" in run.status().warnings[0]
+    engine.slowness = 0
+    finish(run)
+    assert saved_texts() == SENTENCES * 2
+
+
+def test_what_is_said_while_the_models_load_is_transcribed(begin, engine, talker):
+    loaded = threading.Event()
+    run = begin(talker, load=lambda model, progress: loaded.wait() and engine)
+    talker.say(TALK)
+    wait_until(talker.is_done)
+    loaded.set()
+    finish(run)
+    assert saved_texts() == SENTENCES
+
+
+def test_a_final_is_on_disk_before_it_is_shown_and_a_partial_comes_first(begin, talker):
+    run = begin(talker)
+    talker.say(speak("good morning", pause=0))
+    events = iter(lambda: run.events.get(timeout=60), None)
+    next(event for event in events if isinstance(event, Partial))
+    talker.say(speak("all"))
+    final = next(event for event in events if isinstance(event, Segment))
+    assert saved_texts() == [final.text] == ["good morning all"]
+
+
+class Disk:
+    """Once it is full, a write takes a few bytes and the next one fails, as on a real one."""
+
+    def __init__(self, monkeypatch):
+        self.is_full = False
+        for module in (backlog, autosave):
+            monkeypatch.setattr(module, "open_private", self.open)
+
+    def open(self, path, mode):
+        file = open_private(path, mode)
+        write, writes = file.write, itertools.count()
+
+        def write_if_there_is_room(data):
+            if self.is_full and data and next(writes):
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return write(data[:7] if self.is_full else data)
+
+        file.write = write_if_there_is_room
+        return file
+
+
+def test_on_a_full_disk_the_words_still_come_with_a_warning_and_are_saved_later(begin, talker, monkeypatch):
+    disk = Disk(monkeypatch)
+    run = begin(talker)
+    disk.is_full = True
+    talker.say(TALK)
+    wait_until(lambda: texts(run.entries) == SENTENCES)
+    assert "not being saved: No space left" in run.status().warnings[0]
+    disk.is_full = False
+    finish(run)
+    assert saved_texts() == SENTENCES
+
+
+def test_a_full_disk_and_a_stalled_engine_make_one_gap_of_the_right_length(begin, engine, talker, monkeypatch):
+    monkeypatch.setattr(backlog, "MEMORY_SAMPLES", len(TALK))
+    disk = Disk(monkeypatch)
+    engine.running.clear()
+    run = begin(talker)
+    disk.is_full = True
+    talker.say(np.concatenate([TALK, np.zeros(20 * RATE, np.float32)]))
+    wait_until(talker.is_done)
+    assert "audio is being lost" in run.status().warnings[0]
+    disk.is_full = False
+    engine.running.set()
+    wait_until(lambda: run.status().lag == 0)
+    talker.say(speak("one two"))
+    wait_until(talker.is_done)
+    finish(run)
+    [gap] = gaps(run.entries)
+    assert (gap.cause, gap.start + gap.seconds) == ("full disk", pytest.approx(len(TALK) / RATE + 20, abs=0.11))
+    assert saved_texts() == [*SENTENCES, "one two"]
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.sampled_from(["append", "take", "mark"]), st.integers(1, 50_000)), max_size=30))
+def test_the_backlog_gives_back_every_sample_and_mark_in_order(steps):
+    queue, put, got = Backlog(None), [], []
+
+    def take(limit):
+        item = queue.take(limit, timeout=0)
+        got.extend([] if item is None else [-1] if isinstance(item, Break) else item.tolist())
+        queue.release(queue.taken)
+        return item is not None
+
+    for step, size in steps:
+        if step == "append":
+            queue.append(samples := np.arange(len(put), len(put) + size, dtype=np.float32))
+            put += samples.tolist()
+        elif step == "mark":
+            queue.mark(Break())
+            put.append(-1)
+        else:
+            take(size)
+    queue.end()
+    while take(50_000):
+        pass
+    assert got == put
+
+
+def spent_on_partials(cost, found_words, seconds=120):
+    schedule, count = PartialSchedule(), 0
+    for now in np.arange(0, seconds, 0.05):
+        if schedule.is_due(now):
+            schedule.made(now, cost, found_words)
+            count += 1
+    return count * cost / seconds, seconds / count
+
+
+def test_partials_are_frequent_in_speech_and_silence_and_cheap_in_noise():
+    assert spent_on_partials(0.4, found_words=True)[1] < 0.35
+    assert spent_on_partials(0.001, found_words=False)[1] < 0.35
+    share, period = spent_on_partials(0.1, found_words=False)
+    assert share < 0.06 and period < 3

@@ -1,0 +1,114 @@
+"""End to end: a clip played into a real sound server, heard through sounddevice, transcribed by a real model."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from tests.live.driving import (
+    REAL,
+    RECORDINGS,
+    Command,
+    plain_words,
+    run_command,
+    saved_texts,
+    spoken_words,
+    wait_until,
+)
+from tests.live.terminal import Terminal
+
+pytestmark = pytest.mark.skipif(
+    not all(map(shutil.which, ["pulseaudio", "pactl", "paplay"])),
+    reason="needs pulseaudio, pulseaudio-utils, libasound2-plugins and libportaudio2",
+)
+
+
+class SoundServer:
+    """Its default input hears `room`, and its default output is `speakers`."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        self.start()
+
+    def start(self):
+        modules = [
+            f"module-native-protocol-unix socket={self._folder}/pulse auth-anonymous=1",
+            "module-null-sink sink_name=room rate=48000 channels=2 norewinds=1",
+            "module-null-sink sink_name=speakers rate=44100 channels=2 norewinds=1",
+        ]
+        command = ["pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", *(f"--load={each}" for each in modules)]
+        private = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"], str(self._folder))
+        self.process = subprocess.Popen(command, env=os.environ | private, stderr=subprocess.DEVNULL)
+        wait_until(lambda: self._pactl("set-default-source", "room.monitor"))
+        wait_until(lambda: self._pactl("set-default-sink", "speakers"))
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def play(self, recording, sink):
+        soundfile.write(wav := self._folder / "clip.wav", *soundfile.read(RECORDINGS / f"{recording}.flac"))
+        subprocess.run(["paplay", "-d", sink, wav], check=True)
+
+    def _pactl(self, *arguments):
+        return subprocess.run(["pactl", *arguments], capture_output=True).returncode == 0
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
+        monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/pulse")
+        server = SoundServer(Path(folder))
+        yield server
+        server.stop()
+
+
+def test_plain_prints_the_words_of_a_clip(server, recognizer):
+    with Command("live", "--plain", program=REAL) as live:
+        wait_until(lambda: live.has_said("listening to"))
+        server.play("clip", "room")
+        wait_until(lambda: "bridge" in "".join(live.output))
+        live.process.send_signal(signal.SIGINT)
+        assert live.wait() == 130
+    assert plain_words("".join(live.output)) == spoken_words("clip")
+
+
+def test_the_screen_shows_and_saves_what_the_computer_plays(server, recognizer):
+    with Terminal("--device", "system", program=REAL) as terminal:
+        wait_until(lambda: terminal.has_shown("speakers.monitor"))
+        server.play("clip", "speakers")  # most likely before the model has loaded
+        wait_until(lambda: terminal.has_shown("bridge"))
+        terminal.press("q")
+        assert terminal.wait() == 0
+    assert plain_words(" ".join(saved_texts())) == spoken_words("clip")
+
+
+def test_a_server_that_dies_is_reported_cleanly_and_heard_again_when_it_returns(server):
+    with Command("live", "--jsonl") as live:
+        wait_until(lambda: live.has_said("only silence"))
+        server.stop()
+        assert wait_until(lambda: live.has_said("stopped sending audio")) < 3
+        server.start()
+        wait_until(lambda: '"cause": "device"' in live.output[-1])
+        live.process.terminate()
+        assert live.wait() == 130
+    assert all(line.startswith(("speechapp: ", "Loading")) for line in live.errors)
+
+
+def test_quitting_does_not_hang_on_a_frozen_server(server):
+    with Command("live") as live:
+        wait_until(lambda: live.has_said("listening to"))
+        server.process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: live.has_said("stopped sending audio"))
+        live.process.terminate()
+        assert wait_until(lambda: live.process.poll() == 130) < 8
+
+
+def test_devices_lists_the_servers_sources(server):
+    listing = run_command("devices", text=True).stdout
+    assert "room.monitor" in listing and "speakers.monitor" in listing

@@ -1,0 +1,92 @@
+"""`replay` and `--stdin` with a real model: the live path gives exactly what `transcribe` does."""
+
+import json
+
+import pytest
+import soundfile
+
+from speechapp.audio.files import read_blocks
+from speechapp.audio.playback import Playback
+from speechapp.jobs.live_events import Partial
+from tests.live.driving import (
+    REAL,
+    RECORDINGS,
+    finish,
+    plain_words,
+    records,
+    run_command,
+    saved_texts,
+    spoken_words,
+    wait_until,
+)
+
+MEETING, CLIP = RECORDINGS / "meeting.flac", RECORDINGS / "clip.flac"
+
+
+@pytest.fixture(scope="module")
+def transcribed(base_recognizer):
+    return list(base_recognizer.transcribe(MEETING).segments)
+
+
+@pytest.mark.parametrize(("speed", "block_size"), [(0, 37), (0, 100_000), (4, 800)])
+def test_the_finals_are_the_same_at_any_speed_and_block_size(begin, base_recognizer, transcribed, speed, block_size):
+    run = begin(Playback("meeting", read_blocks(MEETING), speed, block_size), load=lambda *_: base_recognizer)
+    wait_until(run.finished.is_set)
+    assert run.entries == transcribed
+    assert saved_texts() == [segment.text for segment in transcribed]
+
+
+def test_in_real_time_partials_come_before_the_final(begin, base_recognizer):
+    run = begin(Playback("clip", read_blocks(CLIP)), load=lambda *_: base_recognizer)
+    assert wait_until(run.finished.is_set) >= soundfile.info(CLIP).duration
+    partials = [event.segment for _ in range(run.events.qsize()) if isinstance(event := run.events.get(), Partial)]
+    assert any(plain_words(partial.text)[:2] == ["the", "children"] for partial in partials if partial)
+
+
+def test_replay_prints_the_expected_words(recognizer):
+    result = run_command("replay", CLIP, "--speed", 0, program=REAL, text=True)
+    assert (result.returncode, plain_words(result.stdout)) == (0, spoken_words("clip"))
+
+
+def test_jsonl_says_ready_and_then_the_segments_of_transcribe(base_recognizer):
+    segments = json.loads(run_command("transcribe", CLIP, "--model=base", "-f", "json", program=REAL).stdout)[
+        "segments"
+    ]
+    raw = soundfile.read(CLIP, dtype="int16")[0].astype("<i2").tobytes()
+    ready, *rest = records(run_command("--stdin", "--jsonl", "--model=base", program=REAL, input=raw + b"\0").stdout)
+    assert ready == {"type": "ready", "version": 1}
+    finals = [record for record in rest if record.pop("type") == "final"]
+    assert [{"id": index, **final} for index, final in enumerate(finals)] == segments
+
+
+def test_a_tail_is_recovered_with_no_word_lost_or_doubled(begin, talker, base_recognizer, transcribed):
+    class Dying:
+        def stream(self, **options):
+            stream = base_recognizer.stream(**options)
+            stream.flush = stream.finish = lambda: 1 / 0
+            return stream
+
+    killed = begin(
+        Playback("meeting", iter([soundfile.read(MEETING, dtype="float32")[0][:-8000]]), 0), lambda *_: Dying()
+    )
+    wait_until(killed.finished.is_set)
+    assert 0 < len(saved_texts()) < len(transcribed)
+    finish(begin(talker, lambda *_: base_recognizer))
+    assert plain_words(" ".join(saved_texts())) == plain_words(" ".join(segment.text for segment in transcribed))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["replay", "missing.wav"], 1),
+        (["replay", "README.md"], 1),
+        (["replay", CLIP, "--speed", "nan"], 2),
+        (["--stdin", "--device", "1"], 2),
+        (["--stdin", "--plain", "--jsonl"], 2),
+        (["--stdin", "--no-save", "--keep-audio"], 2),
+    ],
+)
+def test_bad_input_is_refused_before_a_run_begins(arguments, status, data):
+    result = run_command(*arguments, input=b"")
+    assert (result.returncode, result.stdout) == (status, b"")
+    assert b"Traceback" not in result.stderr and not data.exists()

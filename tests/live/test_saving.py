@@ -1,0 +1,128 @@
+import json
+import stat
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from click.testing import CliRunner
+
+from speechapp import SpeechappError
+from speechapp.cli.main import speechapp
+from speechapp.jobs.saved_runs import find_run, saved_runs
+from tests.live.driving import finish, saved_texts, texts, wait_until
+from tests.live.scripted import RATE, speak
+
+
+@pytest.fixture
+def record(begin, talker):
+    def record_run(text, **options):
+        run = begin(talker, **options)
+        talker.say(speak(text))
+        wait_until(talker.is_done)
+        finish(run)
+        return run.saved
+
+    return record_run
+
+
+def history(*arguments, **options):
+    return CliRunner().invoke(speechapp, ["history", *map(str, arguments)], **options)
+
+
+def test_a_run_is_a_versioned_file_of_json_lines(record):
+    header, final = map(json.loads, record("good morning").path.read_text().splitlines())
+    assert (header["type"], header["version"], header["source"]) == ("run", 1, "Desk microphone")
+    assert (final["type"], final["text"], final["start"], final["end"]) == ("final", "good morning", 0, 0.7)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_only_the_user_can_read_a_run(begin, talker, record, data):
+    record("good morning", keep_audio=True)
+    run = begin(talker)
+    talker.say(speak("one two"))
+    wait_until(lambda: run.entries)
+    modes = {path.suffix: stat.S_IMODE(path.stat().st_mode) & 0o077 for path in data.rglob("*")}
+    assert modes == dict.fromkeys(["", ".jsonl", ".flac", ".waiting", ".f32", ".lock"], 0)
+
+
+@pytest.mark.parametrize(("text", "limit"), [("one two three | " * 40, 8), ("| " * 200, 45)], ids=["speech", "silence"])
+def test_audio_leaves_the_disk_once_it_is_done_with(begin, talker, text, limit):
+    run = begin(talker)
+    for second in np.array_split(audio := speak(text), len(audio) // RATE):
+        talker.say(second)
+        wait_until(lambda: talker.is_done() and run.status().lag == 0)
+    assert sum(path.stat().st_size for path in run.saved.waiting_audio.iterdir()) < limit * RATE * 4
+
+
+def test_keep_audio_keeps_all_of_it(record):
+    text = "good morning | one two three | " * 3
+    kept, rate = soundfile.read(record(text, keep_audio=True).kept_audio)
+    assert rate == RATE
+    np.testing.assert_allclose(kept, speak(text), atol=1e-4)
+
+
+def test_a_run_without_words_leaves_nothing(record, data):
+    record("")
+    assert not list((data / "runs").iterdir())
+
+
+def test_a_data_folder_that_cannot_be_used_names_the_cure(begin, talker, data):
+    data.write_text("in the way")
+    with pytest.raises(SpeechappError, match="--no-save"):
+        begin(talker)
+
+
+def test_a_run_cut_at_any_byte_opens_with_its_whole_finals(record):
+    run = record("good morning | one two")
+    whole = run.path.read_bytes()
+    for size in range(whole.index(b"\n"), len(whole)):
+        run.path.write_bytes(whole[:size])
+        assert texts(run.read()[1]) == ["good morning", "one two"][: whole[: size + 1].count(b"\n") - 1]
+
+
+def test_unknown_records_are_passed_over_and_a_newer_version_is_refused(record):
+    run, other = record("good morning"), record("one two")
+    run.path.write_text(run.path.read_text() + '{"type": "bookmark"}\n[1]\n')
+    assert saved_texts(run.name) == ["good morning"]
+    run.path.write_text(run.path.read_text().replace('"version": 1', '"version": 2'))
+    listing = history()
+    assert "newer speechapp" in listing.stderr and other.name in listing.stdout
+
+
+def test_history_lists_shows_and_searches(record):
+    assert history().stderr == "No runs are saved yet.\n"
+    first, second = record("good morning | the boats go"), record("one [/b] boats")
+    assert [line.split() for line in history().stdout.splitlines()[1:]] == [
+        [first.name, "00:02", "5", "good", "morning", "the", "boats", "go"],
+        [second.name, "00:01", "3", "one", "[/b]", "boats"],
+    ]
+    assert history("show").stdout == "one [/b] boats\n"
+    assert history("show", first.name, "--times").stdout == "00:00  good morning\n00:01  the boats go\n"
+    assert json.loads(history("show", "-f", "json").stdout)["text"] == "one [/b] boats"
+    assert history("search", "THE", "boats").stdout == f"{first.name}  00:01  the boats go\n"
+    assert history("search", "[/b]").stdout == f"{second.name}  00:00  one [/b] boats\n"
+    assert history("search", "river").exit_code == history("show", "1999").exit_code == 1
+
+
+def test_history_exports_every_format_and_replaces_nothing_unasked(record, tmp_path):
+    run = record("good morning")
+    assert history("export", "-o", tmp_path / "out", "-f", "all").exit_code == 0
+    written = {path.suffix: path.read_text() for path in (tmp_path / "out").iterdir()}
+    assert written.keys() == {".txt", ".srt", ".vtt", ".tsv", ".json"}
+    assert all("good morning" in text for text in written.values())
+    (edited := tmp_path / "out" / f"{run.name}.txt").write_text("edited")
+    assert history("export", "-o", tmp_path / "out").exit_code == 1
+    assert edited.read_text() == "edited"
+
+
+def test_history_deletes_only_when_told_twice(record, data):
+    first, second = record("good morning", keep_audio=True), record("one two")
+    assert history("delete").exit_code == 2
+    history("delete", first.name, input="n\n")
+    assert saved_runs() == [first, second]
+    history("delete", first.name, input="y\n")
+    assert list((data / "runs").iterdir()) == [second.path]
+    history("delete", "--all", "--yes")
+    with pytest.raises(SpeechappError, match="no saved runs"):
+        find_run("last")

@@ -1,0 +1,130 @@
+import json
+
+import pyperclip
+import pytest
+
+from speechapp.audio.microphone import Microphone
+from speechapp.tui.app import COMMANDS
+from tests.live.driving import saved_texts
+from tests.live.fake_sounddevice import Hardware
+from tests.live.scripted import speak
+from tests.tui.driving import showing
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def screen(begin, talker):
+    async with showing(begin(talker)) as screen:
+        talker.say(speak("good morning all | the boats go under the bridge | we watched the boats", pause=2))
+        await screen.shows("00:05  we watched the boats")
+        await screen.until(lambda: talker.is_done() and not screen.app.live.status().lag)
+        yield screen
+
+
+async def test_pausing_closes_the_microphone_and_leaves_a_gap(begin, plug_in):
+    plug_in(desk := Hardware("Desk"))
+    async with showing(begin(Microphone())) as screen:
+        await screen.press("p")
+        await screen.until(lambda: not desk.open_streams)
+        await screen.shows("‖ Paused")
+        await screen.shows("p Resume c Copy a All e Export / Search d Device t Times ? Help q Quit ^p More")
+        await screen.press("space")
+        await screen.shows("── paused for")
+
+
+async def test_copy_reaches_both_the_terminal_and_the_system_clipboard(screen, monkeypatch):
+    copied = []
+    monkeypatch.setattr(pyperclip, "copy", copied.append)
+    await screen.press("c")
+    await screen.shows("Copied the last segment")
+    await screen.press("a")
+    await screen.shows("Copied all")
+    assert copied == ["we watched the boats", "good morning all the boats go under the bridge we watched the boats"]
+    assert screen.app.clipboard == copied[-1]
+
+
+async def test_a_selection_is_copied_without_its_times(screen, monkeypatch):
+    monkeypatch.setattr(pyperclip, "copy", lambda text: None)
+    await screen.pilot.mouse_down(offset=(14, 1))
+    await screen.pilot.hover(offset=(17, 2))
+    await screen.pilot.mouse_up(offset=(17, 2))
+    await screen.press("c")
+    await screen.shows("Copied the selection")
+    assert screen.app.clipboard == "morning all the boats"
+
+
+async def test_without_a_clipboard_program_it_says_what_to_install(screen, monkeypatch):
+    monkeypatch.setattr(pyperclip, "copy", pyperclip.init_no_clipboard()[0])
+    await screen.press("c")
+    await screen.shows("xclip")
+
+
+async def test_export_writes_the_chosen_format_and_asks_before_replacing(screen, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    await screen.press("e", "down", "enter")
+    await screen.shows("Exported to")
+    assert "-->" in (tmp_path / f"{screen.app.live.saved.name}.srt").read_text()
+
+    (mine := tmp_path / "a.json").write_text("mine")
+    await screen.press("e", "ctrl+u", *"a.json", "enter")
+    await screen.shows("That file exists")
+    assert mine.read_text() == "mine"
+    await screen.press("enter")
+    await screen.until(lambda: mine.read_text() != "mine")
+    assert len(json.loads(mine.read_text())["segments"]) == 3
+
+    await screen.press("e", "ctrl+u", *"a.json/b", "enter")
+    await screen.until(lambda: screen.app.screen.query("#note.problem"))
+
+
+async def test_search_steps_back_from_the_newest_match(screen):
+    await screen.press("slash", *"The bo")
+    await screen.shows("2 of 2")
+    await screen.press("enter")
+    await screen.matches("search")
+    assert screen.style_of("the bo").reverse
+    await screen.press("q")
+    await screen.shows("no matches")
+    await screen.press("escape", "t")
+    await screen.shows("│   good morning all")
+
+
+async def test_another_device_can_be_picked(begin, plug_in):
+    plug_in(desk := Hardware("Desk"), headset := Hardware("Headset"))
+    async with showing(begin(Microphone())) as screen:
+        await screen.press("d")
+        await screen.shows("● Desk")
+        await screen.press("down", "enter")
+        await screen.until(lambda: headset.open_streams and not desk.open_streams)
+        headset.say(speak("good morning"))
+        await screen.shows("good morning")
+        await screen.shows("Headset")
+
+
+async def test_help_fits_the_screen(screen):
+    await screen.press("question_mark")
+    await screen.matches("help")
+
+
+async def test_the_palette_has_every_key_and_runs_them(begin, plug_in):
+    plug_in(Hardware("Desk"))
+    async with showing(begin(Microphone()), size=(80, 50)) as screen:
+        await screen.press("ctrl+p")
+        for name in (name for _, action, _, name in COMMANDS if action != "resume"):
+            await screen.shows(name)
+        screen.app.screen.query_one("CommandInput").value = "pause"
+        await screen.until(lambda: "Export to" not in screen.text and "capture nothing" in screen.text)
+        await screen.press("enter")
+        await screen.shows("‖ Paused")
+
+
+async def test_quit_waits_for_the_backlog_and_says_so(screen, engine, talker):
+    engine.running.clear()
+    talker.say(speak("one two", pause=0))
+    await screen.shows("lag 0.8 s")
+    await screen.press("q")
+    await screen.matches("finishing")
+    engine.running.set()
+    await screen.until(lambda: screen.app.return_code == 0)
+    assert saved_texts()[-1] == "one two"
