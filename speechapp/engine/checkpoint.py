@@ -119,7 +119,7 @@ def read_frontend(source: Checkpoint, standardises: bool, int8: bool) -> Fronten
     return Frontend(tuple(stages), source.activation("feat_extract_activation"), standardises, digest.hexdigest()[:16])
 
 
-def read_position(source: Checkpoint, int8: bool) -> tuple[Convolution, ...]:
+def read_position(source: Checkpoint) -> tuple[Convolution, ...]:
     """The weight is stored as a direction, and a length for each kernel position, under an older or a newer name."""
     name, width = "wav2vec2.encoder.pos_conv_embed.conv", source.setting("hidden_size")
     kernel, groups = source.setting("num_conv_pos_embeddings"), source.setting("num_conv_pos_embedding_groups")
@@ -129,7 +129,7 @@ def read_position(source: Checkpoint, int8: bool) -> tuple[Convolution, ...]:
     length = source.tensor(f"{name}.{length_name}", 1, 1, kernel)
     weight = direction * (length / np.sqrt(np.square(direction).sum(axis=(0, 1), dtype=np.float64))).astype(np.float32)
     parts = zip(np.split(weight, groups), np.split(source.tensor(f"{name}.bias", width), groups), strict=True)
-    return tuple(pack_convolution(weight, bias, int8=int8) for weight, bias in parts)
+    return tuple(pack_convolution(weight, bias) for weight, bias in parts)
 
 
 def read_encoder(source: Checkpoint, int8: bool) -> Encoder:
@@ -157,10 +157,11 @@ def read_encoder(source: Checkpoint, int8: bool) -> Encoder:
         )
 
     # The projection and the head are 0.2% of the work, and every error in them reaches the result: they stay float32.
+    # So does the position convolution, whose few large middle weights would leave the rest with two or three bits.
     return Encoder(
         projection_norm=source.norm("wav2vec2.feature_projection.layer_norm", features, epsilon),
         projection=source.linear(["wav2vec2.feature_projection.projection"], width, features, int8=False),
-        position=read_position(source, False),
+        position=read_position(source),
         position_activation=source.activation("feat_extract_activation"),
         layers=tuple(layer(f"wav2vec2.encoder.layers.{i}") for i in range(source.setting("num_hidden_layers"))),
         norm=source.norm("wav2vec2.encoder.layer_norm", width, epsilon),

@@ -68,10 +68,12 @@ def model_folder(source: Source) -> Path:
 
 
 def packed_path(source: Source, precision: str) -> Path:
-    """A folder's files can change under the same name, so their sizes and times are part of this one."""
+    """The name has a digest of what else the contents depend on: the CPU's kind of int8, and a folder's files."""
+    from speechapp.engine.kernels.targets import TARGET  # listing and removing need no Numba
+
     files = sorted(path for path in source.folder.iterdir() if path.is_file()) if source.folder else []
     stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return model_folder(source) / f"{precision}.{_digest(stamps)}.packed"
+    return model_folder(source) / f"{precision}.{_digest(stamps, TARGET.has_dot_product)}.packed"
 
 
 def stored_models() -> list[StoredModel]:

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from speechapp.engine.kernels.targets import TARGET
+
 PANEL = 16  # outputs in a panel
 BLOCK = 64  # outputs in one thread's task, and in the widest tile; outputs are padded to a multiple of it
 RUN = 16  # inputs in one pass of the int8 tile's loop; inputs are padded to a multiple of it
@@ -54,14 +56,18 @@ def pack(weight: np.ndarray, bias: np.ndarray | None = None, *, int8: bool = Fal
 
 
 def quantise_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Codes and one scale per output, as fine as LANE_LIMIT allows."""
-    # A run's inputs 0, 1, 4, 5, 8, 9, 12 and 13 meet in one lane, and the other eight in its neighbour.
-    lanes = np.zeros((RUN, 2), np.float32)
-    lanes[np.arange(RUN), np.arange(RUN) // 2 % 2] = 1
-    runs = weight.reshape(-1, RUN)
-    heavier_sign = (np.abs(runs) @ lanes + np.abs(runs @ lanes)) / 2
-    scale = np.maximum(heavier_sign.reshape(len(weight), -1).max(axis=1) / LANE_LIMIT, 1e-20).astype(np.float32)
+    """Codes and one scale per output, as fine as this CPU's tile allows."""
+    finest = np.abs(weight).max(axis=1) / 127 if TARGET.has_dot_product else heaviest_lane(weight) / LANE_LIMIT
+    scale = np.maximum(finest, 1e-20).astype(np.float32)
     return np.rint(weight / scale[:, None]).astype(np.int8), scale
+
+
+def heaviest_lane(weight: np.ndarray) -> np.ndarray:
+    """For each output, the largest sum of weights of one sign that meet in a 16-bit lane."""
+    # A run's inputs 0, 1, 4, 5, 8, 9, 12 and 13 meet in one lane, and the other eight in its neighbour.
+    lanes = np.eye(2, dtype=np.float32)[np.arange(RUN) // 2 % 2]
+    runs = weight.reshape(-1, RUN)
+    return (np.abs(runs) @ lanes + np.abs(runs @ lanes)).reshape(len(weight), -1).max(axis=1) / 2
 
 
 def unpack_rows(layer: Linear, rows: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ class Target:
     lanes: int  # 32-bit values in a register
     tile_rows: int
     tile_registers: int  # across a row of the tile
+    has_dot_product: bool = False  # of four bytes into 32 bits, which lets weights use their whole range
     lowest_code: int = 0  # activations are bytes from here up: x86 multiplies unsigned by signed, Arm signed by signed
 
     @property
@@ -27,16 +28,15 @@ class Target:
 
 # Fastest first. A tile is as large as leaves registers for one row of weights and one broadcast activation.
 TARGETS = (
-    # 6 × 4 = 24 sums, of 32 registers.
-    Target("avx512-vnni", frozenset({"avx512bw", "avx512vnni"}), lanes=16, tile_rows=6, tile_registers=4),
-    Target("avx512", frozenset({"avx512bw"}), lanes=16, tile_rows=6, tile_registers=4),
+    # 6 rows × 4 registers = 24 sums, of 32 registers.
+    Target("avx512-vnni", frozenset({"avx512bw", "avx512vnni"}), 16, 6, 4, has_dot_product=True),
+    Target("avx512", frozenset({"avx512bw"}), 16, 6, 4),
+    Target("arm-dot", frozenset({"dotprod"}), 4, 6, 4, has_dot_product=True, lowest_code=-128),
     # 6 × 2 = 12 sums, of 16 registers.
-    Target("avx-vnni", frozenset({"avx2", "avxvnni"}), lanes=8, tile_rows=6, tile_registers=2),
-    Target("avx2", frozenset({"avx2"}), lanes=8, tile_rows=6, tile_registers=2),
-    # 6 × 4 = 24 sums, of 32 registers.
-    Target("arm-dot", frozenset({"dotprod"}), lanes=4, tile_rows=6, tile_registers=4, lowest_code=-128),
+    Target("avx-vnni", frozenset({"avx2", "avxvnni"}), 8, 6, 2, has_dot_product=True),
+    Target("avx2", frozenset({"avx2"}), 8, 6, 2),
     # 3 × 4 = 12 sums: the least that any 64-bit CPU has is 16 registers of 128 bits.
-    Target("portable", frozenset(), lanes=4, tile_rows=3, tile_registers=4),
+    Target("portable", frozenset(), 4, 3, 4),
 )
 
 

@@ -1,0 +1,172 @@
+"""Splits one window by stage, and sets each matrix product against the cores' peak.
+
+python -m benchmarks.stages [--model large] [--threads 2] [--seconds 5] [--seeded]
+"""
+
+import argparse
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from benchmarks.machine import cpu_name
+from speechapp.engine.checkpoint import Checkpoint, read_encoder, read_frontend
+from speechapp.engine.encoder import Encoder
+from speechapp.engine.frontend import Frontend
+from speechapp.engine.kernels.packing import Linear
+from speechapp.engine.kernels.targets import TARGET
+from speechapp.engine.kernels.tiles import FLOAT32, INT8, Arithmetic
+from speechapp.engine.kernels.vectors import I16
+from speechapp.engine.kernels.workspace import Frames, Workspace
+from speechapp.progress import no_progress
+
+CHAINS = 12  # independent sums, enough to hide any multiplier's latency
+
+LARGE = {
+    "conv_dim": [512] * 7,
+    "conv_kernel": [10, 3, 3, 3, 3, 2, 2],
+    "conv_stride": [5, 2, 2, 2, 2, 2, 2],
+    "conv_bias": True,
+    "feat_extract_norm": "layer",
+    "feat_extract_activation": "gelu",
+    "hidden_act": "gelu",
+    "hidden_size": 1024,
+    "intermediate_size": 4096,
+    "num_attention_heads": 16,
+    "num_hidden_layers": 24,
+    "num_conv_pos_embeddings": 128,
+    "num_conv_pos_embedding_groups": 16,
+    "do_stable_layer_norm": True,
+    "layer_norm_eps": 1e-5,
+    "vocab_size": 32,
+}
+
+
+class SeededLarge(Checkpoint):
+    """Random weights in the shape of `large`, for timing a machine that cannot download it."""
+
+    def __init__(self) -> None:
+        self.folder, self.config, self._files = Path(), LARGE, {}
+        self._random = np.random.default_rng(0)
+
+    def tensor(self, name: str, *shape: int) -> np.ndarray:
+        return 0.02 * self._random.standard_normal(shape, np.float32)
+
+
+def peak(arithmetic: Arithmetic, products_per_lane: int) -> float:
+    """Operations a second that one core reaches with the tile's multiply instruction and no memory to read."""
+
+    @intrinsic
+    def multiply(typing: Any, passes: Any, memory: Any) -> Any:
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+            register = ir.VectorType(arithmetic.lane, TARGET.lanes)
+            kind = ir.VectorType(I16, 2 * TARGET.lanes) if arithmetic.widen else register
+            data = builder.bitcast(context.make_array(memory)(context, builder, arguments[1]).data, kind.as_pointer())
+            places = [builder.gep(data, [I16(chain)]) for chain in range(CHAINS + 1)]
+            weight, *firsts = (builder.load(place, align=4) for place in places)
+            chains = [cgutils.alloca_once_value(builder, first) for first in firsts]
+            with cgutils.for_range(builder, arguments[0]):
+                for chain in chains:
+                    sums = builder.load(chain)
+                    operands = (builder.bitcast(x, register) for x in (sums, weight))
+                    builder.store(arithmetic.step(builder, sums, *operands), chain)
+            for chain, place in zip(chains, places, strict=False):
+                builder.store(builder.load(chain), place, align=4)
+
+        return types.none(passes, memory), generate
+
+    run, memory, passes = numba.njit(lambda n, x: multiply(n, x)), np.zeros(16 * (CHAINS + 1), np.float32), 3_000_000
+    fastest = min(seconds_for(lambda: run(passes, memory)) for _ in range(8))
+    return 2 * products_per_lane * TARGET.lanes * CHAINS * passes / fastest
+
+
+def seconds_for(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+class Stopwatch(Workspace):
+    """Adds up each operation's own time, less that of the operations inside it."""
+
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads)
+        self.network = ""
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.operations: dict[str, float] = defaultdict(float)
+
+    def _timed(self, name: str, operations: float, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        start, inner = time.perf_counter(), sum(self.seconds.values())
+        result = method(*arguments, **options)
+        elapsed = time.perf_counter() - start - (sum(self.seconds.values()) - inner)
+        self.seconds[f"{self.network}: {name}"] += elapsed
+        self.operations[f"{self.network}: {name}"] += operations
+        return result
+
+    def linear(self, x: Frames, layer: Linear, *rest: Any, **options: Any) -> Frames:
+        name = f"{x.shape[1]} → {layer.outputs}, {layer.panels.dtype}"
+        return self._timed(name, 2 * x.size * layer.outputs, super().linear, x, layer, *rest, **options)
+
+    def attention(self, queries: Frames, *rest: Any) -> Frames:
+        return self._timed("attention, float32", 4 * queries.size * len(queries), super().attention, queries, *rest)
+
+    def quantise(self, *arguments: Any) -> Any:
+        return self._timed("quantising", 0, super().quantise, *arguments)
+
+    def layer_norm(self, *arguments: Any) -> Frames:
+        return self._timed("LayerNorm", 0, super().layer_norm, *arguments)
+
+
+def load(model: str, seeded: bool) -> tuple[Frontend, Encoder]:
+    if seeded:
+        return read_frontend(SeededLarge(), standardises=True, int8=True), read_encoder(SeededLarge(), int8=True)
+    from speechapp.recognition.catalogue import find_source
+    from speechapp.recognition.loading import load_acoustic_model
+
+    loaded = load_acoustic_model(find_source(model), "int8", no_progress)
+    return loaded.frontend, loaded.encoder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="large")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=5)
+    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--seeded", action="store_true", help=SeededLarge.__doc__)
+    options = parser.parse_args()
+    frontend, encoder = load(options.model, options.seeded)
+    window = np.random.default_rng(0).standard_normal(round(16_000 * options.seconds), np.float32)
+    work = Stopwatch(options.threads)
+
+    def run() -> None:
+        work.seconds.clear()
+        work.operations.clear()
+        work.network = "frontend"
+        features = frontend.features(window, work)
+        work.network = "encoder"
+        encoder.logits(features, work)
+
+    runs = [{"whole window": seconds_for(run), **work.seconds} for _ in range(options.repeats + 1)][1:]
+    peaks = {"int8": peak(INT8[TARGET.name], 4), "float32": peak(FLOAT32, 1)}
+    print(f"{cpu_name()}, {TARGET.name}, {options.threads} threads, medians of {options.repeats}")
+    print("One core's peak:", ", ".join(f"{kind} {rate / 1e9:.0f} GOPS" for kind, rate in peaks.items()), "\n")
+    print("| Stage | ms | GOPS | Of peak |\n| --- | ---: | ---: | ---: |")
+    for name in [*work.seconds, "whole window"]:
+        seconds = statistics.median(run[name] for run in runs)
+        rate = work.operations[name] / seconds
+        figures = f"{rate / 1e9:.0f} | {rate / peaks[name.split()[-1]] / options.threads:.0%}" if rate else " | "
+        print(f"| {name} | {1000 * seconds:.1f} | {figures} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+"""Each kernel against its twin, on the path that this process chose. test_paths.py repeats this file on the others."""
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from speechapp.engine.kernels.activations import Activation
+from speechapp.engine.kernels.packing import pack, unpack_rows
+from speechapp.engine.kernels.targets import TARGET
+from speechapp.engine.kernels.workspace import Norm, Workspace
+from speechapp.engine.layers import causal_mask, pack_convolution, patches, project
+from tests.kernels import twins
+
+ALONE, TEAM = Workspace(1), Workspace(3)
+
+seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+sizes = st.integers(1, 20) | st.sampled_from([31, 32, 33, 63, 64, 65, 127, 130, 257])
+levels = st.sampled_from([1e-12, 1e-3, 1.0, 30.0, 1e12])
+activations = st.sampled_from(Activation)
+quick = settings(max_examples=60)
+
+
+def normal(rng, *shape):
+    return rng.standard_normal(shape, np.float32)
+
+
+def fenced(x):
+    """A copy of x inside a border of NaN, which shows any read or write past an edge."""
+    field = np.full((len(x) + 2, x.shape[1] + 37), np.nan, np.float32)
+    field[1:-1, 3 : 3 + x.shape[1]] = x
+    return field[1:-1, 3 : 3 + x.shape[1]]
+
+
+def fence_is_whole(x):
+    return np.isnan(x.base).sum() == x.base.size - x.size
+
+
+def as_quantised(x, norm=None):
+    codes, scale, zero = ALONE.quantise(x, norm)
+    return twins.dequantise(codes[:, : x.shape[1]], scale, zero, TARGET.lowest_code)
+
+
+@quick
+@given(seeds, sizes, sizes, sizes, activations, st.booleans(), st.booleans())
+@example(np.random.default_rng(0), 600, 70, 130, Activation.GELU, True, True)
+@example(np.random.default_rng(0), 600, 70, 130, Activation.GELU, True, False)
+def test_linear_matches_its_twin(rng, rows, inputs, outputs, activation, add, int8):
+    x, before, bias = fenced(normal(rng, rows, inputs)), normal(rng, rows, outputs), normal(rng, outputs)
+    layer = pack(normal(rng, outputs, inputs), bias, int8=int8)
+    weight = unpack_rows(layer, np.arange(outputs))[:, :inputs]
+    expected = (
+        twins.activate((as_quantised(x) if int8 else x.astype(float)) @ weight.T + bias, activation) + add * before
+    )
+    out = TEAM.linear(x, layer, fenced(before), activation=activation, add=add)
+    np.testing.assert_allclose(out, expected, atol=2e-4)
+    assert fence_is_whole(out)
+
+
+@quick
+@given(seeds, sizes, sizes, st.sampled_from(["positive", "negative", "signs", "spikes"]), st.booleans())
+@example(np.random.default_rng(0), 4096, 17, "positive", True)
+def test_extreme_codes_never_saturate(rng, inputs, outputs, kind, highest):
+    weight = {
+        "positive": np.ones((outputs, inputs)),
+        "negative": -np.ones((outputs, inputs)),
+        "signs": rng.choice([-1.0, 1.0], (outputs, inputs)),
+        "spikes": rng.standard_cauchy((outputs, inputs)),
+    }[kind]
+    x = np.ones((7, inputs), np.float32) if highest else rng.choice(np.float32([-1, 1]), (7, inputs))
+    layer = pack(weight, int8=True)
+    expected = as_quantised(x) @ unpack_rows(layer, np.arange(outputs))[:, :inputs].T
+    assert np.all(np.abs(project(x, layer, TEAM, "out") - expected) <= 1e-5 * np.abs(weight).sum(axis=1))
+
+
+@quick
+@given(seeds, sizes, sizes, levels)
+def test_packed_weights_are_within_half_a_step(rng, inputs, outputs, level):
+    weight = normal(rng, outputs, inputs) * level
+    layer = pack(weight, int8=True)
+    assert np.all(np.abs(unpack_rows(layer, np.arange(outputs))[:, :inputs] - weight) <= 0.501 * layer.scale[:, None])
+    assert np.all(layer.scale <= np.abs(weight).max(axis=1) / 15)
+    np.testing.assert_array_equal(unpack_rows(pack(weight), np.arange(outputs)), weight)
+
+
+@quick
+@given(seeds, sizes, sizes, levels, st.sampled_from([0, 5, -5]))
+def test_quantising_is_within_half_a_step_and_keeps_zero(rng, rows, width, level, offset):
+    x = (normal(rng, rows, width) + offset) * level * (rng.random((rows, width)) < 0.8)
+    back = as_quantised(fenced(x))
+    step = (x.max(axis=1, initial=0) - x.min(axis=1, initial=0)) / 254
+    assert np.all(np.abs(back - x) <= 0.501 * step[:, None])
+    assert not back[x == 0].any()
+
+
+@quick
+@given(seeds, sizes, sizes, levels, activations)
+def test_layer_norm_matches_its_twin(rng, rows, width, level, activation):
+    x, norm = fenced(normal(rng, rows, width) * level), Norm(normal(rng, width), normal(rng, width))
+    plain = twins.layer_norm(x, norm)
+    assert np.abs(as_quantised(x, norm) - plain).max() <= np.abs(plain).max() / 250
+    np.testing.assert_allclose(TEAM.layer_norm(x, norm, x, activation), twins.activate(plain, activation), atol=1e-4)
+    assert fence_is_whole(x)
+
+
+def test_layer_norm_survives_a_large_offset_and_a_flat_row():
+    x = np.stack([1000 + normal(np.random.default_rng(0), 100), np.full(100, 3, np.float32)])
+    norm = Norm(np.ones(100, np.float32), np.zeros(100, np.float32))
+    np.testing.assert_allclose(ALONE.layer_norm(x, norm, x.copy()), twins.layer_norm(x, norm), atol=1e-3)
+
+
+@pytest.mark.parametrize("activation", Activation)
+def test_activations_are_accurate_over_their_whole_range(activation):
+    x = np.float32([*np.linspace(-12, 12, 4001), 1e-30, 100, -100, 1e10, -1e10])[:, None]
+    out = project(x, pack(np.ones((1, 1))), ALONE, "out", activation=activation)
+    np.testing.assert_allclose(out, twins.activate(x, activation), atol=1e-6, rtol=1e-6)
+
+
+@quick
+@given(seeds, sizes, sizes, st.integers(1, 3), sizes, st.sampled_from([0.1, 1.0, 8.0]), st.booleans())
+def test_attention_matches_its_twin(rng, length, count, heads, size, level, causal):
+    count = length if causal else count
+    q, k, v = (fenced(normal(rng, rows, heads * size) * level) for rows in (length, count, count))
+    mask = causal_mask(length) if causal else None
+    out = TEAM.attention(q, k, v, heads, fenced(np.zeros(q.shape)), mask)
+    np.testing.assert_allclose(out, twins.attention(q, k, v, heads, mask), atol=3e-4 * level)
+    assert fence_is_whole(out)
+
+
+@quick
+@given(seeds, sizes, sizes, levels)
+def test_log_sum_exp_matches_its_twin(rng, rows, width, level):
+    x = fenced(normal(rng, rows, width) * level)
+    np.testing.assert_allclose(TEAM.log_sum_exp(x), twins.log_sum_exp(x), atol=1e-5, rtol=1e-6)
+
+
+@quick
+@given(seeds, st.integers(1, 40), st.integers(1, 9), st.integers(1, 10), st.integers(1, 5))
+def test_a_convolution_is_a_product_over_patches(rng, frames, channels, kernel, stride):
+    x, weight = normal(rng, frames, channels), normal(rng, 5, channels, kernel)
+    convolution = pack_convolution(weight, None, stride)
+    expected = [np.einsum("kc,ock->o", x[i : i + kernel], weight) for i in range(0, frames - kernel + 1, stride)]
+    out = project(patches(x, convolution), convolution.linear, TEAM, "out")
+    np.testing.assert_allclose(out, np.reshape(expected, (-1, 5)), atol=1e-4)
+
+
+def test_the_number_of_threads_changes_no_bit():
+    rng = np.random.default_rng(0)
+    x, layer = normal(rng, 300, 200), pack(normal(rng, 192, 200), int8=True)
+    results = []
+    for work in (ALONE, TEAM):
+        y = project(x, layer, work, "y", Norm(x[0], x[1]), Activation.GELU)
+        results.append(work.attention(y, y, y, 3, np.empty_like(y)))
+    np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize("x", [np.ones((4, 9), np.float32), np.ones((8, 4), np.float32).T])
+def test_arrays_that_do_not_fit_never_reach_compiled_code(x):
+    with pytest.raises(ValueError, match="do not fit"):
+        project(x, pack(np.ones((3, 8))), ALONE, "out")

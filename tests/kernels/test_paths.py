@@ -1,0 +1,76 @@
+"""Every instruction set: run where this CPU can, and compiled for its own target everywhere."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import pytest
+from llvmlite import ir
+
+from speechapp.engine.kernels.targets import TARGET, TARGETS, cpu_features, runnable_targets
+from speechapp.engine.kernels.tiles import FLOAT32, INT8, Matrix, emit_tile
+from speechapp.engine.kernels.vectors import I8, I64
+
+X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
+
+
+@pytest.mark.parametrize("name", [target.name for target in runnable_targets(cpu_features()) if target != TARGET])
+def test_the_kernels_are_right_on_each_other_path_that_runs_here(name):
+    tests = Path(__file__).with_name("test_operations.py")
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
+    result = subprocess.run(command, env=os.environ | {"SPEECHAPP_KERNELS": name}, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+def assembly(target, arithmetic, triple, cpu):
+    module = ir.Module()
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [I8.as_pointer(), I64, I64] * 3 + [I64]), "tile")
+    builder = ir.IRBuilder(function.append_basic_block())
+    a, w, out = (Matrix(*function.args[first : first + 3]) for first in (0, 3, 6))
+    emit_tile(builder, target, arithmetic, a, w, function.args[-1], out)
+    builder.ret_void()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    parsed = llvm.parse_assembly(str(module))
+    parsed.triple = triple
+    parsed.verify()
+    return llvm.Target.from_triple(triple).create_target_machine(cpu=cpu).emit_assembly(parsed)
+
+
+@pytest.mark.parametrize(
+    ("name", "triple", "cpu", "int8_instruction", "float_instruction"),
+    [
+        ("avx512-vnni", X86, "cascadelake", "vpdpbusd", "vfmadd"),
+        ("avx512", X86, "skylake-avx512", "vpmaddubsw", "vfmadd"),
+        ("avx-vnni", X86, "alderlake", "{vex}\tvpdpbusd", "vfmadd"),
+        ("avx2", X86, "haswell", "vpmaddubsw", "vfmadd"),
+        ("arm-dot", ARM, "neoverse-n1", "sdot", "fmla"),
+        ("portable", X86, "x86-64", "pmullw", "mulps"),
+        ("portable", ARM, "cortex-a53", "mla", "fmla"),
+    ],
+)
+def test_each_tile_compiles_to_the_instructions_that_it_is_for(name, triple, cpu, int8_instruction, float_instruction):
+    target = next(target for target in TARGETS if target.name == name)
+    assert int8_instruction in assembly(target, INT8[name], triple, cpu)
+    assert float_instruction in assembly(target, FLOAT32, triple, cpu)
+
+
+@pytest.mark.parametrize(
+    ("features", "name"),
+    [
+        ({"avx2", "avx512bw", "avx512vnni", "avxvnni"}, "avx512-vnni"),
+        ({"avx2", "avx512bw"}, "avx512"),
+        ({"avx2", "avxvnni"}, "avx-vnni"),
+        ({"avx2"}, "avx2"),
+        ({"neon", "dotprod"}, "arm-dot"),
+        ({"sse2"}, "portable"),
+    ],
+)
+def test_the_fastest_path_is_chosen(features, name):
+    assert runnable_targets(features)[0].name == name
+
+
+def test_only_tiles_that_add_in_32_bits_get_full_range_weights():
+    assert all(target.has_dot_product == (INT8[target.name].widen is None) for target in TARGETS)
