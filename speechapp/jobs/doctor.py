@@ -101,12 +101,12 @@ def _folder(subject: str, folder: Path, variable: str) -> Finding:
 
 def _engine(model: ModelOptions, progress: Progress) -> Iterator[Finding]:
     from speechapp.engine.kernels.targets import TARGET
-    from speechapp.recognition.catalogue import stored_models
+    from speechapp.recognition.catalogue import find_source, stored_models
 
     yield Finding("Kernels", TARGET.name)
     stored = stored_models()
     listed = ", ".join(f"{each.name} {each.precision} ({each.size / 1e6:.0f} MB)" for each in stored) or "none"
-    if not any((each.name, each.precision) == (model.model, model.precision) for each in stored):
+    if not any((each.name, each.precision) == (find_source(model.model).name, model.precision) for each in stored):
         yield Finding("Models", listed, f"To test its speed, first run `speechapp models fetch {model.model}`.")
         return
     yield Finding("Models", listed)

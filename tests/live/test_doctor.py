@@ -18,7 +18,7 @@ def examine(base_recognizer, monkeypatch):
 
 
 def microphone_at(level):
-    (desk := Hardware("Desk")).say(np.full(80_000, level, np.float32))
+    (desk := Hardware("Desk", rate=16_000)).say(np.full(80_000, level, np.float32))
     return desk
 
 

@@ -33,11 +33,10 @@ class SoundServer:
 
     def __init__(self, folder):
         self._folder = folder
-        self.start()
 
     def start(self):
         modules = [
-            f"module-native-protocol-unix socket={self._folder}/pulse auth-anonymous=1",
+            f"module-native-protocol-unix socket={self._folder}/socket auth-anonymous=1",
             "module-null-sink sink_name=room rate=48000 channels=2 norewinds=1",
             "module-null-sink sink_name=speakers rate=44100 channels=2 norewinds=1",
         ]
@@ -62,10 +61,13 @@ class SoundServer:
 @pytest.fixture
 def server(monkeypatch):
     with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
-        monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/pulse")
+        monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/socket")
         server = SoundServer(Path(folder))
-        yield server
-        server.stop()
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop()
 
 
 def test_plain_prints_the_words_of_a_clip(server, recognizer):
