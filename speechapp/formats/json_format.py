@@ -51,7 +51,7 @@ def from_json(text: str) -> Transcript:
         raise ValueError(f"not JSON ({error})") from error
     if not isinstance(fields, dict) or not isinstance(fields.get("segments"), list):
         raise ValueError('not a transcript: it has no list of "segments"')
-    if fields.get("version", VERSION) != VERSION:
+    if fields.get("version", VERSION) not in (VERSION, str(VERSION)):
         raise ValueError(f"a transcript of version {fields['version']!r}, and this speechapp reads version {VERSION}")
     segments = []
     for index, entry in enumerate(fields["segments"]):

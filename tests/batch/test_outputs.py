@@ -149,7 +149,8 @@ def test_a_disk_that_fills_stops_the_job_at_once_and_it_can_be_resumed(run, mode
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full_after_first_file)
         result = run("transcribe", "in", "-o", "out")
-    assert (result.exit_code, result.stderr) == (1, "speechapp: cannot write in out: no space left on device\n")
+    assert result.exit_code == 1
+    assert result.stderr == f"speechapp: cannot write in {Path('out').absolute()}: no space left on device\n"
     assert model.seconds < 4 and list(contents("out")) == ["a.txt"]
     assert run("transcribe", "in", "-o", "out").stderr.startswith("2 transcribed, 1 already done.")
     assert len(set(contents("out").values())) == 1

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from speechapp import __version__
 from speechapp.formats.json_format import segment_fields, segment_from_fields
+from speechapp.jobs.batch.origin import digest
 from speechapp.jobs.batch.outputs import write_atomically
 from speechapp.transcript import Segment
 
@@ -30,7 +31,7 @@ class Checkpoints:
         try:
             line, _, state = self.path.read_bytes().partition(b"\n")
             head = json.loads(line)
-            if head["for"] != self._purpose():
+            if head["for"] != self._purpose(state):
                 return Checkpoint()
             return Checkpoint(tuple(map(segment_from_fields, head["segments"])), head["passes_done"], state)
         except (OSError, ValueError, KeyError, TypeError):
@@ -38,8 +39,12 @@ class Checkpoints:
 
     def save(self, checkpoint: Checkpoint) -> None:
         segments = [segment_fields(segment) for segment in checkpoint.segments]
-        head = {"for": self._purpose(), "passes_done": checkpoint.passes_done, "segments": segments}
+        head = {
+            "for": self._purpose(checkpoint.stream_state),
+            "passes_done": checkpoint.passes_done,
+            "segments": segments,
+        }
         write_atomically(self.path, json.dumps(head).encode() + b"\n" + checkpoint.stream_state)
 
-    def _purpose(self) -> dict[str, object]:
-        return {"version": VERSION, "speechapp": __version__, "key": self.key}
+    def _purpose(self, state: bytes) -> dict[str, object]:
+        return {"version": VERSION, "speechapp": __version__, "key": self.key, "state": digest(state)}

@@ -28,10 +28,10 @@ class _Loading:
 class _Worker:
     """A process and the pipe to it. A pool could not say which file killed a process, or pass on its progress."""
 
-    def __init__(self, model: ModelOptions) -> None:
+    def __init__(self, model: ModelOptions, jobs: int) -> None:
         context = multiprocessing.get_context("spawn")  # Numba's threads do not survive a fork
         self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, model), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, model, jobs), daemon=True)
         self._process.start()
         theirs.close()
 
@@ -55,13 +55,12 @@ class _Worker:
 def run_in_workers(
     tasks: Sequence[Task], model: ModelOptions, jobs: int, progress: Progress
 ) -> Generator[Event, None, None]:
-    model = replace(model, threads=model.threads or max(1, (os.cpu_count() or 1) // jobs))
     waiting = deque(tasks)
     busy: dict[Any, _Worker] = {}
     try:
         while waiting or busy:
             while waiting and len(busy) < jobs:
-                worker = _Worker(model)
+                worker = _Worker(model, jobs)
                 busy[worker.pipe] = worker
                 worker.give(waiting.popleft())
             for worker in [busy[pipe] for pipe in wait(list(busy))]:
@@ -86,11 +85,12 @@ def run_in_workers(
             worker.stop()
 
 
-def _serve(pipe: Connection, model: ModelOptions) -> None:
+def _serve(pipe: Connection, model: ModelOptions, jobs: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process; the parent answers it
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    from speechapp.recognition.recognizer import Recognizer
+    from speechapp.recognition.recognizer import Recognizer, default_threads
 
+    model = replace(model, threads=model.threads or max(1, default_threads() // jobs))
     with suppress(EOFError, ConnectionError):
         try:
             recognizer = Recognizer(**asdict(model), progress=lambda *step: pipe.send(_Loading(*step)))
