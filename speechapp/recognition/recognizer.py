@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from speechapp.audio import SAMPLE_RATE
+from speechapp.engine.gate import Gate
 from speechapp.engine.kernels.jit import compile_kernels
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.errors import InvalidInputError
@@ -23,12 +24,16 @@ from speechapp.recognition.samples import Audio, Intake, as_floats
 from speechapp.recognition.search import Search
 from speechapp.recognition.segments import Segmenter
 from speechapp.recognition.stream import WINDOW, Stream
+from speechapp.storage import asset_path
 from speechapp.transcript import Transcript
 
 if TYPE_CHECKING:
     from speechapp.recognition.styling import Styler
 
 __all__ = ["Recognizer", "Stream"]
+
+# A gate knows one frontend's features, so it goes by the frontend's fingerprint. A model with any other has no gate.
+GATES = {"2feb3099e90b81d8": "gate-large.safetensors", "a1889584e5c48b16": "gate-base.safetensors"}
 
 MOST_DEFAULT_THREADS = 8  # a layer has only 16 heads, and 16 blocks of outputs, to share out
 
@@ -104,7 +109,7 @@ class Recognizer:
         with self._engine:
             search = None if greedy else Search(alphabet, self._language)
             segmenter = Segmenter(None if verbatim else self._styler)
-        logits = self._gated_logits if gate else self._logits
+            logits = partial(self._encode, gate=self._gate if gate else None)
         listener = Listener(logits, self.frame_samples, alphabet, Hints(hints or (), alphabet), search)
         return Stream(intake, listener, segmenter, self._engine)
 
@@ -114,19 +119,22 @@ class Recognizer:
         if samples.ndim != 1 or len(samples) > WINDOW:
             raise InvalidInputError(f"a window is one channel of at most {WINDOW} samples, not {samples.shape}")
         with self._engine:
-            logits = self._logits(samples)
+            logits = self._encode(samples, gate=None)
         return np.empty((0, len(self.letters)), np.float32) if logits is None else logits
 
-    def _features(self, window: np.ndarray) -> np.ndarray | None:
-        frontend = self._model.frontend
-        return frontend.features(window, self._work) if frontend.frames(len(window)) else None
+    def _encode(self, window: np.ndarray, gate: Gate | None) -> np.ndarray | None:
+        """Letter scores, or None if the window is too short for a frame or the gate hears no speech in it."""
+        if not self._model.frontend.frames(len(window)):
+            return None
+        features = self._model.frontend.features(window, self._work)
+        if gate and not gate.hears_speech(features, self._work):
+            return None
+        return self._model.encoder.logits(features, self._work).copy()
 
-    def _logits(self, window: np.ndarray) -> np.ndarray | None:
-        features = self._features(window)
-        return None if features is None else self._model.encoder.logits(features, self._work).copy()
-
-    def _gated_logits(self, window: np.ndarray) -> np.ndarray | None:
-        return self._logits(window)
+    @cached_property
+    def _gate(self) -> Gate | None:
+        name = GATES.get(self._model.frontend.fingerprint)
+        return Gate.load(asset_path(name)) if name and asset_path(name).exists() else None
 
     @cached_property
     def _language(self) -> LanguageModel:
@@ -142,6 +150,6 @@ class Recognizer:
             return None
 
 
-def default_threads() -> int:
+def default_threads(processes: int = 1) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_DEFAULT_THREADS)
+    return min(max(1, cores // processes), MOST_DEFAULT_THREADS)

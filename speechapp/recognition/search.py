@@ -35,6 +35,9 @@ class Weights:
     hint_bonus: float = 0.3  # for each of its letters
 
 
+WEIGHTS = Weights()
+
+
 @dataclass(frozen=True)
 class Reading:
     letters: tuple[int, ...]
@@ -57,8 +60,8 @@ class Choice:
 
 
 class Search:
-    def __init__(self, alphabet: Alphabet, language: LanguageModel, weights: Weights | None = None) -> None:
-        self._alphabet, self._language, self._weights = alphabet, language, weights or Weights()
+    def __init__(self, alphabet: Alphabet, language: LanguageModel) -> None:
+        self._alphabet, self._language, self._weights = alphabet, language, WEIGHTS
 
     def choose(
         self, scores: np.ndarray, boundaries: Sequence[int], spots: Sequence[Spot], earlier: Sequence[str], later: str

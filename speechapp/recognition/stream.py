@@ -4,18 +4,17 @@ The stream moves in steps of 0.1 s, and only the audio decides what happens at e
 depend on block sizes, on timing or on partials.
 """
 
-import pickle
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from speechapp import __version__
 from speechapp.audio import SAMPLE_RATE
 from speechapp.errors import InvalidInputError
 from speechapp.recognition.listener import Hearing, Listener, Window
 from speechapp.recognition.pauses import STEADY_STEPS, STEP, Loudness
 from speechapp.recognition.samples import Audio, Intake
+from speechapp.recognition.saved_state import dump_state, load_state
 from speechapp.recognition.segments import Segmenter
 from speechapp.transcript import Segment
 
@@ -118,14 +117,12 @@ class Stream:
 
     def save(self) -> bytes:
         """A 16 kHz stream's state, for `restore`. It is a cache: another version refuses it."""
-        return pickle.dumps((__version__, self._at, self._segmenter.state))
+        return dump_state(vars(self._at) | {"audio": self._at.audio.tobytes()}, self._segmenter.state)
 
     def restore(self, state: bytes) -> None:
-        """Go on from `seconds` as the saved stream would have. The state is a pickle: restore only your own."""
-        version, *rest = pickle.loads(state)
-        if version != __version__:
-            raise InvalidInputError(f"this state was saved by version {version}")
-        self._at, self._segmenter.state = rest
+        """Go on from `seconds` as the saved stream would have."""
+        position, self._segmenter.state = load_state(state)
+        self._at = Position(**position | {"audio": np.frombuffer(position["audio"], np.float32)})
 
     def _take(self, samples: np.ndarray) -> list[Segment]:
         at, segments = self._at, []
