@@ -171,6 +171,7 @@ def read_encoder(source: Checkpoint, int8: bool) -> Encoder:
 
 
 def read_gpt2(source: Checkpoint, int8: bool) -> Gpt2:
+    """The vocabulary is left in float32, for balancing.py to quantise."""
     width = source.setting("n_embd")
 
     def linear(name: str, outputs: int, inputs: int) -> Linear:
@@ -193,9 +194,12 @@ def read_gpt2(source: Checkpoint, int8: bool) -> Gpt2:
             source.norm(f"{name}.ln_2", width),
         )
 
+    norm = source.norm("transformer.ln_f", width)
     return Gpt2(
-        vocabulary=pack(source.tensor("transformer.wte.weight", source.setting("vocab_size"), width), int8=int8),
+        vocabulary=pack(source.tensor("transformer.wte.weight", source.setting("vocab_size"), width)),
+        embedding_scale=np.ones(width, np.float32),
         positions=source.tensor("transformer.wpe.weight", source.setting("n_positions"), width)[:CONTEXT].copy(),
         layers=tuple(layer(f"transformer.h.{i}") for i in range(source.setting("n_layer"))),
-        norm=source.norm("transformer.ln_f", width),
+        norm=norm,
+        output_norm=norm,
     )

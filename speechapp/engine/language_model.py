@@ -15,32 +15,37 @@ SCORED_AT_ONCE = 96  # states; each has 200 kB of scores
 
 @dataclass(frozen=True)
 class Gpt2:
-    vocabulary: Linear  # the token embedding, which is also the output layer
+    vocabulary: Linear  # the output layer, whose weights are also the token embedding
+    embedding_scale: np.ndarray  # [width]: from those weights to the embedding
     positions: np.ndarray  # [CONTEXT, width]
     layers: tuple[TransformerLayer, ...]
     norm: Norm
+    output_norm: Norm  # `norm`, as the output layer wants it. See balancing.py
+
+    def embed(self, tokens: Sequence[int], positions: np.ndarray) -> Frames:
+        return unpack_rows(self.vocabulary, np.asarray(tokens)) * self.embedding_scale + self.positions[positions]
 
     def states(
         self, tokens: Sequence[int], parents: Sequence[int], work: Workspace, depth: int | None = None
     ) -> Frames:
-        """The state of each token of a tree, after `depth` layers.
+        """The state of each token of a tree after `depth` layers, with no final norm.
 
         `parents[i]` is the index of the token before token i, or -1. A plain text is a tree with no branches; several
         readings of the same audio share their common start, and so its cost.
         """
         mask = ancestor_mask(parents)
-        positions = np.count_nonzero(mask == 0, axis=1) - 1
-        x = unpack_rows(self.vocabulary, np.asarray(tokens))[:, : self.positions.shape[1]] + self.positions[positions]
+        x = self.embed(tokens, np.count_nonzero(mask == 0, axis=1) - 1)
         for layer in self.layers[:depth]:
             pre_norm_layer(x, layer, work, mask)
-        return work.layer_norm(x, self.norm, x) if depth in (None, len(self.layers)) else x
+        return x
 
     def log_probabilities(self, states: Frames, after: np.ndarray, tokens: np.ndarray, work: Workspace) -> np.ndarray:
         """How likely each `tokens[i]` is to follow `states[after[i]]`."""
         needed, rows = np.unique(after, return_inverse=True)
         result = np.empty(len(tokens), np.float32)
         for first in range(0, len(needed), SCORED_AT_ONCE):
-            scores = project(states[needed[first : first + SCORED_AT_ONCE]], self.vocabulary, work, "token scores")
+            batch = states[needed[first : first + SCORED_AT_ONCE]]
+            scores = project(batch, self.vocabulary, work, "token scores", self.output_norm)
             here = (first <= rows) & (rows < first + SCORED_AT_ONCE)
             result[here] = scores[rows[here] - first, tokens[here]] - work.log_sum_exp(scores)[rows[here] - first]
         return result

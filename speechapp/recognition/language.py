@@ -30,8 +30,9 @@ class LanguageModel:
         self.tokenize = tokenize
 
     def states(self, tokens: Sequence[int], depth: int = 6) -> np.ndarray:
-        """[tokens, 768]: the residual stream after `depth` layers."""
-        return self._network.states(tokens, range(-1, len(tokens) - 1), self.workspace, depth)
+        """[tokens, 768]: the residual stream after `depth` layers, with the final norm if that is all of them."""
+        x = self._network.states(tokens, range(-1, len(tokens) - 1), self.workspace, depth)
+        return self.workspace.layer_norm(x, self._network.norm, x) if depth == len(self._network.layers) else x
 
     def usual_tokens(self, word: str) -> Tokens:
         """A lower-case word's tokens, with a capital if it usually has one: " London" is one token, " london" two."""

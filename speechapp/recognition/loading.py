@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from tokenizers import Tokenizer
+
 from speechapp.audio import SAMPLE_RATE
 from speechapp.engine import checkpoint
+from speechapp.engine.balancing import with_int8_vocabulary
 from speechapp.engine.checkpoint import Checkpoint, CheckpointError, read_json
 from speechapp.engine.encoder import Encoder
 from speechapp.engine.frontend import Frontend
@@ -21,6 +24,15 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 Network = TypeVar("Network")
+
+# What the language model's channels are measured on. Like its real input, some is styled and some is not.
+ORDINARY_TEXT = (
+    ". I think we should ask her whether the report can wait until Monday, because nobody in London has read it yet. "
+    "What did he say? well it was raining so hard that they turned back and spent the whole afternoon by the fire "
+    "talking about old friends and what had become of them the new system uses about forty percent less power than "
+    "the one it replaces and you don't have to restart it when something goes wrong yes that's right but I couldn't "
+    "find my keys anywhere so she drove me to the station and we nearly missed the train"
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,8 @@ def load_language_model(progress: Progress) -> PackedLanguageModel:
     def build() -> PackedLanguageModel:
         weights = _checkpoint(LANGUAGE, ["config.json", "tokenizer.json"], progress)
         tokenizer = (weights.folder / "tokenizer.json").read_text("utf-8")
-        return PackedLanguageModel(checkpoint.read_gpt2(weights, int8=True), tokenizer)
+        sample = Tokenizer.from_str(tokenizer).encode(ORDINARY_TEXT).ids
+        return PackedLanguageModel(with_int8_vocabulary(checkpoint.read_gpt2(weights, int8=True), sample), tokenizer)
 
     return _cached(LANGUAGE, "int8", build, progress)
 
