@@ -1,8 +1,8 @@
 """How soon `speechapp replay` shows what is said, and what it costs while nothing is.
 
-    python benchmarks/latency.py chapter.flac
-    python benchmarks/latency.py chapter.flac --minutes 30 --idle 0
-    python benchmarks/latency.py --background music.ogg
+    python -m benchmarks.latency chapter.flac
+    python -m benchmarks.latency chapter.flac --minutes 30 --stops 0 --idle 0
+    python -m benchmarks.latency --background music.ogg
 
 The speech is replayed in real time, and each line of `--jsonl` is stamped as it arrives. A word is "right" when it
 reads as it finally does, capitals and marks aside. Idle CPU is that of the whole process, drawing its screen on a
@@ -27,13 +27,15 @@ import numpy as np
 import psutil
 import soundfile
 
+from benchmarks.machine import cpu_name
 from speechapp import Recognizer
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.files import read_blocks
 from speechapp.jobs.doctor import window_seconds
 
 SAME_WORD_SECONDS = 0.3  # how far a word's start may move between a partial and its final
-PAUSE_SECONDS = 1.2  # a silence this long is an end of speech
+SILENCE_SECONDS = 3.0  # after the speaker stops
+TAIL_SECONDS = 0.2  # a word's sound outlasts its last letter
 ROOM_LEVEL = 0.001  # -60 dB, a quiet room
 SETTLING_SECONDS = 10  # for the models to load, and the partials in noise to back off
 
@@ -100,11 +102,16 @@ def final_delays(shown: list[Shown]) -> np.ndarray:
 def report_latency(shown: list[Shown]) -> None:
     ends, delays = word_delays(shown).T
     print(f"end of a word to first shown right: {spread(delays)}")
-    silences, waits = final_delays(shown).T
-    print(f"end of speech to its final:         {spread(waits[silences >= PAUSE_SECONDS])}")
-    print(f"  any final, talking on or not:     {spread(waits)}")
+    print(f"end of a sentence to its final:     {spread(final_delays(shown)[:, 1])}, while the speaker goes on")
     first, last = np.median(delays[ends <= 60]), np.median(delays[ends >= ends[-1] - 60])
     print(f"lag, as the median word's delay:    {first:.2f} s in minute 1, {last:.2f} s in minute {ends[-1] / 60:.0f}")
+
+
+def with_stops(speech: np.ndarray, shown: list[Shown], count: int) -> np.ndarray:
+    """A reader seldom stops, so this puts a silence after each of the first `count` finals."""
+    ends = [event.words[-1][2] + TAIL_SECONDS for event in shown if event.is_final][:count]
+    sentences = np.split(speech, [round(end * SAMPLE_RATE) for end in ends])[:-1]
+    return np.concatenate([part for sentence in sentences for part in (sentence, room_noise(SILENCE_SECONDS))])
 
 
 def spread(seconds: np.ndarray) -> str:
@@ -139,6 +146,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("audio", type=Path, nargs="?", help="speech; without it, only idle CPU is measured")
     parser.add_argument("--minutes", type=float, help="repeat or cut the speech to this length")
+    parser.add_argument("--stops", type=int, default=10, help="how many ends of speech to time, in a second replay")
     parser.add_argument("--idle", type=float, default=30, metavar="SECONDS", help="how long to measure idle CPU")
     parser.add_argument("--background", type=Path, help="noise or music to idle in; default: a quiet room")
     parser.add_argument("--model", default="large")
@@ -146,13 +154,19 @@ def main() -> None:
     arguments = parser.parse_args()
     flags = [f"--model={arguments.model}", f"--threads={arguments.threads}"]
 
+    print(cpu_name())
     full_window = window_seconds(Recognizer(arguments.model, arguments.threads), tries=5)
     print(f"a full window of {arguments.model} on {arguments.threads} threads: {full_window:.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SPEECHAPP_DATA"] = folder  # saving is part of the cost, but these runs are no one's history
         if arguments.audio:
             speech = load(arguments.audio, arguments.minutes and arguments.minutes * 60)
-            report_latency(watch(replay_command(np.concatenate([speech, room_noise(4)]), Path(folder), flags)))
+            shown = watch(replay_command(np.concatenate([speech, room_noise(SILENCE_SECONDS)]), Path(folder), flags))
+            report_latency(shown)
+        if arguments.audio and arguments.stops:
+            stopping = with_stops(speech, shown, arguments.stops)
+            silences, waits = final_delays(watch(replay_command(stopping, Path(folder), flags))).T
+            print(f"end of speech to its final:         {spread(waits[silences >= SILENCE_SECONDS])}")
         if arguments.idle:
             seconds = SETTLING_SECONDS + arguments.idle
             sound = load(arguments.background, seconds) if arguments.background else room_noise(seconds)

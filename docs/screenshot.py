@@ -11,8 +11,8 @@ from pathlib import Path
 
 from speechapp.audio.files import read_blocks
 from speechapp.audio.playback import Playback
-from speechapp.jobs.live import LiveRun
-from speechapp.jobs.live_options import LiveOptions
+from speechapp.jobs.live.options import LiveOptions
+from speechapp.jobs.live.run import LiveRun
 from speechapp.tui.app import LiveApp
 
 RECORDING = Path(__file__).parents[1] / "recordings" / "meeting.flac"

@@ -32,7 +32,7 @@ class Device:
 
     @property
     def note(self) -> str:
-        return "default" if self.is_default else "what is playing" if self.is_loopback else ""
+        return "(the default)" if self.is_default else "(what is playing)" if self.is_loopback else ""
 
 
 def input_devices(rescan: bool = False) -> list[Device]:

@@ -17,6 +17,7 @@ class LevelMeter:
     def __init__(self) -> None:
         self.decibels = FLOOR_DB  # of the recent peak, below full scale
         self.zero_seconds = 0.0  # how long every sample has been exactly zero
+        self.has_had_sound = False
         self._seconds_since_clipping = math.inf
 
     @property
@@ -28,5 +29,6 @@ class LevelMeter:
         peak = float(np.abs(samples).max())
         peak_db = 20 * math.log10(peak) if peak else FLOOR_DB
         self.decibels = max(peak_db, self.decibels - FALL_DB_PER_SECOND * seconds, FLOOR_DB)
+        self.has_had_sound |= peak > 0
         self.zero_seconds = 0.0 if peak else self.zero_seconds + seconds
         self._seconds_since_clipping = 0.0 if peak >= CLIPPING_PEAK else self._seconds_since_clipping + seconds

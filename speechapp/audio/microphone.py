@@ -16,7 +16,7 @@ from speechapp.audio.sources import BLOCK_SECONDS, NO_SAMPLES, READ_TIMEOUT, Dev
 
 FIRST_CALLBACK_SECONDS = 2.8  # an idle PulseAudio device takes up to 2 s to start
 STALL_SECONDS = 2.0  # with no callback for this long, the device has gone or the computer was asleep
-BUFFER_SECONDS = 0.5  # the callback needs the GIL, which importing and compiling can hold for a while
+BUFFER_SECONDS = 0.3  # the callback needs the GIL, which importing and compiling can hold for a while
 REAL_CHANNELS = 8  # a device that offers more is a sound server, which would only repeat the first two
 
 _USERS_PULSE_SOURCE = os.environ.get("PULSE_SOURCE")
@@ -35,7 +35,7 @@ class Microphone:
         self.silence_hint = (
             "Nothing is playing on this device."
             if self._device.is_loopback
-            else "The microphone gives only silence. Is it muted, or does the terminal lack permission to use it?"
+            else "The microphone gives only silence. Is it muted, or is permission missing?"
         )
 
     def open(self) -> None:

@@ -51,5 +51,5 @@ class Pipe:
                 count = len(data) // 2
                 odd_byte = data[2 * count :]
                 if self._is_open:  # else it is thrown away, so that a pause does not hold up the writer
-                    self._blocks.put(np.frombuffer(data, "<i2", count).astype(np.float32) / 32768)
+                    self._blocks.put(np.frombuffer(data, "<i2", count).astype(np.float32) / np.float32(32768))
         self._ended = True

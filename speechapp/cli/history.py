@@ -13,7 +13,7 @@ from speechapp.formats.writers import WRITERS
 
 if TYPE_CHECKING:
     from speechapp.formats.runs import Entry
-    from speechapp.jobs.saved_runs import SavedRun
+    from speechapp.jobs.live.saved_runs import SavedRun
 
 OPENING_CHARACTERS = 40  # so that a row of the list fits in 80 columns
 
@@ -34,7 +34,7 @@ def command(context: click.Context) -> None:
 @command.command("list")
 def list_runs() -> None:
     """List the runs, oldest first. The default."""
-    from speechapp.jobs.saved_runs import saved_runs, transcript_of
+    from speechapp.jobs.live.saved_runs import saved_runs, transcript_of
 
     if not saved_runs():
         click.echo("No runs are saved yet.", err=True)
@@ -55,8 +55,8 @@ def list_runs() -> None:
 @click.option("--times", is_flag=True, help="A segment or gap a line, each with its time.")
 def show(name: str, format_name: str, times: bool) -> None:
     """Print a run's text."""
-    from speechapp.jobs.history import as_text
-    from speechapp.jobs.saved_runs import find_run
+    from speechapp.jobs.live.history import as_text
+    from speechapp.jobs.live.saved_runs import find_run
 
     run = find_run(name)
     entries = run.read()[1]
@@ -71,7 +71,7 @@ def show(name: str, format_name: str, times: bool) -> None:
 @click.argument("words", nargs=-1, required=True)
 def search(words: tuple[str, ...]) -> None:
     """Print every segment that has these words, with its run and time."""
-    from speechapp.jobs import history
+    from speechapp.jobs.live import history
 
     pattern, found = history.search_pattern(" ".join(words)), False
     for run, entries in _readable_runs():
@@ -90,8 +90,8 @@ def search(words: tuple[str, ...]) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace files that are there already.")
 def export(name: str, output: Path, formats: str, overwrite: bool) -> None:
     """Write a run to DIR/RUN.FORMAT."""
-    from speechapp.jobs import history
-    from speechapp.jobs.saved_runs import find_run
+    from speechapp.jobs.live import history
+    from speechapp.jobs.live.saved_runs import find_run
 
     names = list(WRITERS) if formats == "all" else formats.split(",")
     if not set(names) <= set(WRITERS):
@@ -112,7 +112,7 @@ def export(name: str, output: Path, formats: str, overwrite: bool) -> None:
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 def delete(names: tuple[str, ...], everything: bool, yes: bool) -> None:
     """Delete runs, with any audio of theirs."""
-    from speechapp.jobs.saved_runs import RunInUseError, find_run, saved_runs
+    from speechapp.jobs.live.saved_runs import RunInUseError, find_run, saved_runs
 
     if everything == bool(names):
         raise click.UsageError("name the runs to delete, or give --all")
@@ -131,7 +131,7 @@ def delete(names: tuple[str, ...], everything: bool, yes: bool) -> None:
 
 
 def _readable_runs() -> Iterator[tuple["SavedRun", list["Entry"]]]:
-    from speechapp.jobs.saved_runs import saved_runs
+    from speechapp.jobs.live.saved_runs import saved_runs
 
     for run in saved_runs():
         try:

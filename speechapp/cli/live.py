@@ -6,7 +6,7 @@ import sys
 import click
 
 from speechapp.cli.presenting import Presentation, live_options, present
-from speechapp.jobs.live_options import LiveOptions
+from speechapp.jobs.live.options import LiveOptions
 
 
 @click.command("live")

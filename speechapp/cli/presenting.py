@@ -10,7 +10,7 @@ import click
 from speechapp.cli.main import INTERRUPTED
 from speechapp.cli.options import Command, decoding_options, model_options
 from speechapp.cli.output import complain
-from speechapp.jobs.live_options import LiveOptions
+from speechapp.jobs.live.options import LiveOptions
 from speechapp.recognition.options import DecodingOptions, ModelOptions
 
 if TYPE_CHECKING:
@@ -62,8 +62,8 @@ def present(make_source: Callable[[], "Source"], options: LiveOptions, presentat
     from speechapp.cli.printing import print_run
     from speechapp.cli.screen import can_show_screen, check_theme, show_run
     from speechapp.cli.terminal import exit_now, quiet_c_libraries
-    from speechapp.jobs.interrupts import Interrupts
-    from speechapp.jobs.live import LiveRun
+    from speechapp.jobs.live.interrupts import Interrupts
+    from speechapp.jobs.live.run import LiveRun
 
     on_screen = not (presentation.plain or presentation.jsonl) and can_show_screen()
     theme = check_theme(presentation.theme) if on_screen else None

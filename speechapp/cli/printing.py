@@ -11,9 +11,9 @@ from speechapp.cli.terminal import discard_output
 from speechapp.formats import runs
 from speechapp.formats.display import clock, duration
 from speechapp.formats.runs import Gap
-from speechapp.jobs.interrupts import Interrupts
-from speechapp.jobs.live import LiveRun
-from speechapp.jobs.live_events import Event, Finished, Loading, Notice, Partial, Ready, Status
+from speechapp.jobs.live.events import Event, Finished, Loading, Notice, Partial, Ready, Status
+from speechapp.jobs.live.interrupts import Interrupts
+from speechapp.jobs.live.run import LiveRun
 from speechapp.transcript import Segment
 
 POLL_SECONDS = 0.1

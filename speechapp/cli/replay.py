@@ -6,7 +6,7 @@ import click
 
 from speechapp.cli.output import complain
 from speechapp.cli.presenting import Presentation, live_options, present
-from speechapp.jobs.live_options import LiveOptions
+from speechapp.jobs.live.options import LiveOptions
 
 
 @click.command("replay")

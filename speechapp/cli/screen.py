@@ -8,9 +8,9 @@ import click
 
 from speechapp.cli.main import INTERRUPTED
 from speechapp.cli.terminal import exit_now
-from speechapp.jobs.history import as_text
-from speechapp.jobs.interrupts import Interrupts
-from speechapp.jobs.live import LiveRun
+from speechapp.jobs.live.history import as_text
+from speechapp.jobs.live.interrupts import Interrupts
+from speechapp.jobs.live.run import LiveRun
 
 KEYBOARD = "/dev/tty"  # where the keys are, when standard input carries audio
 

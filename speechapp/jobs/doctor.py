@@ -16,7 +16,7 @@ from speechapp.audio.level import FLOOR_DB, LevelMeter
 from speechapp.audio.microphone import Microphone
 from speechapp.audio.sources import DeviceError, Dropout
 from speechapp.errors import SpeechappError
-from speechapp.jobs.live import load_recognizer
+from speechapp.jobs.live.run import load_recognizer
 from speechapp.progress import Progress
 from speechapp.recognition.options import ModelOptions
 from speechapp.storage import cache_folder, data_folder

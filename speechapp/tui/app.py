@@ -21,11 +21,11 @@ from speechapp.audio.devices import input_devices
 from speechapp.audio.microphone import Microphone
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import duration, printable
-from speechapp.jobs.history import as_text
-from speechapp.jobs.interrupts import Interrupts
-from speechapp.jobs.live import LiveRun
-from speechapp.jobs.live_events import Event, Finished, Loading, Notice, Partial, Ready, Status
-from speechapp.jobs.saved_runs import transcript_of
+from speechapp.jobs.live.events import Event, Finished, Loading, Notice, Partial, Ready, Status
+from speechapp.jobs.live.history import as_text
+from speechapp.jobs.live.interrupts import Interrupts
+from speechapp.jobs.live.run import LiveRun
+from speechapp.jobs.live.saved_runs import transcript_of
 from speechapp.transcript import Segment
 from speechapp.tui.dialogs import DeviceDialog, ExportDialog, HelpDialog
 from speechapp.tui.search import SearchBar

@@ -16,8 +16,8 @@ from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
 from speechapp.formats.runs import Entry
 from speechapp.formats.writers import WRITERS
-from speechapp.jobs.dictation import COMMANDS
-from speechapp.jobs.history import export
+from speechapp.jobs.live.dictation import COMMANDS
+from speechapp.jobs.live.history import export
 
 Answer = TypeVar("Answer")
 

@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
-from speechapp.jobs.history import search_pattern
+from speechapp.jobs.live.history import search_pattern
 from speechapp.tui.transcript_view import Row, TranscriptView
 
 

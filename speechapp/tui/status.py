@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from speechapp.formats.display import clock, duration, printable
-from speechapp.jobs.live_events import Loading, Status
+from speechapp.jobs.live.events import Loading, Status
 
 METER_CELLS = 15
 METER_RANGE_DB = 60

@@ -15,7 +15,7 @@ from textual.strip import Strip
 
 from speechapp.formats.display import clock, printable
 from speechapp.formats.runs import Entry, Gap
-from speechapp.jobs.dictation import add_entry
+from speechapp.jobs.live.dictation import add_entry
 from speechapp.transcript import Segment
 from speechapp.tui.wrapping import wrap
 

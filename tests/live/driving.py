@@ -14,7 +14,7 @@ import numpy as np
 from speechapp import Segment
 from speechapp.audio.sources import NO_SAMPLES
 from speechapp.formats.runs import Gap
-from speechapp.jobs.saved_runs import find_run
+from speechapp.jobs.live.saved_runs import find_run
 
 ROOT = Path(__file__).parents[2]
 RECORDINGS = ROOT / "recordings"

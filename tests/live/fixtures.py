@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from speechapp.audio import portaudio
-from speechapp.jobs.live import LiveRun
-from speechapp.jobs.live_options import LiveOptions
+from speechapp.jobs.live.options import LiveOptions
+from speechapp.jobs.live.run import LiveRun
 from tests.live.driving import Talker, wait_until
 from tests.live.fake_sounddevice import FakeSounddevice
 from tests.live.scripted import ScriptedRecognizer

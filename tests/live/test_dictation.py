@@ -1,8 +1,8 @@
 import pytest
 
 from speechapp import Segment, Word
-from speechapp.jobs.dictation import COMMANDS, Dictation, add_entry
-from speechapp.jobs.history import as_text
+from speechapp.jobs.live.dictation import COMMANDS, Dictation, add_entry
+from speechapp.jobs.live.history import as_text
 from tests.live.driving import ROOT, run_command
 from tests.live.scripted import as_bytes, speak
 

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from speechapp import SpeechappError
-from speechapp.jobs.saved_runs import find_run, saved_runs
+from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from tests.live.driving import ROOT, SCRIPTED, Command, finish, run_command, saved_texts, wait_until
 from tests.live.scripted import as_bytes, speak
 from tests.live.terminal import Terminal
@@ -137,3 +137,15 @@ def test_no_save_leaves_nothing_even_when_killed(data, tmp_path):
         live.send(MID_SENTENCE)
         wait_until(lambda: live.output)
     assert not data.exists() and not saved_runs() and not list(temporary.iterdir())
+
+
+def test_a_damaged_unfinished_run_does_not_stop_a_new_one(begin, talker):
+    run = begin(talker)
+    talker.say(speak("good morning"))
+    wait_until(lambda: run.entries)
+    finish(run)
+    run.saved.waiting_audio.mkdir()
+    run.saved.path.write_text(run.saved.path.read_text().replace("hints", "damage"))
+    result = run_command("live", "--stdin", input=as_bytes(speak("one two")))
+    assert (result.returncode, result.stdout) == (0, b"one two\n")
+    assert b"is left for later" in result.stderr

@@ -144,6 +144,6 @@ def test_devices_lists_inputs_with_their_names_as_text(plug_in):
     plug_in(Hardware("Desk [/b]\t<b>\x1b[2J"), Hardware("Speakers", channels=0), Hardware("Headset", 16_000, 1))
     rows = [line.split() for line in CliRunner().invoke(speechapp, ["devices"]).output.splitlines()]
     assert rows == [
-        ["0", "Desk", "[/b]", "<b>", "[2J", "48", "kHz", "2", "ch", "default"],
+        ["0", "Desk", "[/b]", "<b>", "[2J", "48", "kHz", "2", "ch", "(the", "default)"],
         ["2", "Headset", "16", "kHz", "1", "ch"],
     ]

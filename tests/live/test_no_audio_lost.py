@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speechapp import Segment
-from speechapp.jobs import autosave, backlog
-from speechapp.jobs.backlog import Backlog, Break
-from speechapp.jobs.live_events import Partial
-from speechapp.jobs.pacing import PartialSchedule
-from speechapp.jobs.private_files import open_private
+from speechapp.jobs.live import autosave, backlog
+from speechapp.jobs.live.backlog import Backlog, Break
+from speechapp.jobs.live.events import Partial
+from speechapp.jobs.live.pacing import PartialSchedule
+from speechapp.jobs.live.private_files import open_private
 from tests.live.driving import finish, gaps, saved_texts, texts, wait_until
 from tests.live.scripted import RATE, speak
 

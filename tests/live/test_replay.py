@@ -7,7 +7,7 @@ import soundfile
 
 from speechapp.audio.files import read_blocks
 from speechapp.audio.playback import Playback
-from speechapp.jobs.live_events import Partial
+from speechapp.jobs.live.events import Partial
 from tests.live.driving import (
     REAL,
     RECORDINGS,
@@ -81,6 +81,7 @@ def test_a_tail_is_recovered_with_no_word_lost_or_doubled(begin, talker, base_re
         (["replay", "missing.wav"], 1),
         (["replay", "README.md"], 1),
         (["replay", CLIP, "--speed", "nan"], 2),
+        (["--stdin", "--model", "lrage"], 1),
         (["--stdin", "--device", "1"], 2),
         (["--stdin", "--plain", "--jsonl"], 2),
         (["--stdin", "--no-save", "--keep-audio"], 2),

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from speechapp import SpeechappError
 from speechapp.cli.main import speechapp
-from speechapp.jobs.saved_runs import find_run, saved_runs
+from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from tests.live.driving import finish, saved_texts, texts, wait_until
 from tests.live.scripted import RATE, speak
 

@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.runs import Entry, Header, read_run
-from speechapp.jobs.dictation import add_entry
-from speechapp.jobs.private_files import FILE_MODE
+from speechapp.jobs.live.dictation import add_entry
+from speechapp.jobs.live.private_files import FILE_MODE
 from speechapp.storage import data_folder
 from speechapp.transcript import Segment, Transcript
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from speechapp.errors import SpeechappError
 from speechapp.formats.runs import Entry
 from speechapp.formats.writers import WRITERS, Layout
-from speechapp.jobs.saved_runs import transcript_of
+from speechapp.jobs.live.saved_runs import transcript_of
 from speechapp.storage import replacing
 from speechapp.transcript import Segment
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, Self
 
-from speechapp.jobs.live import LiveRun
+from speechapp.jobs.live.run import LiveRun
 
 SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 ECHO_SECONDS = 0.05  # a wrapper such as `timeout` passes on a signal that we were also sent; no finger is this quick

@@ -7,10 +7,11 @@ from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.level import LevelMeter
 from speechapp.audio.sources import READ_TIMEOUT, DeviceError, Dropout, Samples, Source
 from speechapp.formats.runs import Gap
-from speechapp.jobs.backlog import Backlog, Break
+from speechapp.jobs.live.backlog import Backlog, Break
 
 RETRY_SECONDS = 1.0
-ZEROS_SECONDS = 2.5  # a live microphone never gives this many in a row; with its start, the hint comes within 5 s
+FIRST_ZEROS_SECONDS = 2.0  # before the hint; the device may have taken as long again to start
+LATER_ZEROS_SECONDS = 4.0  # once there has been sound: a microphone with a noise gate gives zeros in every pause
 RECORDING_LEAD = 20 * SAMPLE_RATE  # how far a recording may get ahead of the engine
 
 
@@ -45,7 +46,8 @@ class Capture:
             return ""
         if self._refused:
             return "The disk is full, so audio is being lost."
-        return self.device_problem or (self._source.silence_hint if self.meter.zero_seconds >= ZEROS_SECONDS else "")
+        patience = LATER_ZEROS_SECONDS if self.meter.has_had_sound else FIRST_ZEROS_SECONDS
+        return self.device_problem or (self._source.silence_hint if self.meter.zero_seconds >= patience else "")
 
     def _run(self) -> None:
         try:

@@ -12,9 +12,9 @@ import soundfile
 from speechapp.audio import SAMPLE_RATE
 from speechapp.errors import SpeechappError
 from speechapp.formats.runs import Entry, Header, entry_record, header_record, to_line
-from speechapp.jobs.backlog import read_leftovers
-from speechapp.jobs.private_files import FILE_MODE, FOLDER_MODE, open_private
-from speechapp.jobs.saved_runs import SavedRun, runs_folder, transcript_of
+from speechapp.jobs.live.backlog import read_leftovers
+from speechapp.jobs.live.private_files import FILE_MODE, FOLDER_MODE, open_private
+from speechapp.jobs.live.saved_runs import SavedRun, runs_folder, transcript_of
 from speechapp.storage import replacing
 
 

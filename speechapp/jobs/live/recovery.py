@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.errors import SpeechappError
-from speechapp.jobs.autosave import Autosave
-from speechapp.jobs.backlog import read_leftovers
-from speechapp.jobs.dictation import Dictation
-from speechapp.jobs.live_options import LiveOptions
-from speechapp.jobs.saved_runs import RunInUseError, SavedRun, saved_runs, transcript_of
+from speechapp.formats.display import duration
+from speechapp.jobs.live.autosave import Autosave
+from speechapp.jobs.live.backlog import leftover_seconds, read_leftovers
+from speechapp.jobs.live.dictation import Dictation
+from speechapp.jobs.live.options import LiveOptions
+from speechapp.jobs.live.saved_runs import RunInUseError, SavedRun, saved_runs, transcript_of
 from speechapp.transcript import Segment
 
 if TYPE_CHECKING:
     from speechapp import Recognizer, Stream
 
 CONTEXT_SECONDS = 1.0  # heard again, so that the end of the last saved word is not taken for a new one
+LONG_SECONDS = 60.0  # of audio; quitting would wait for it long enough to need explaining
 
 
 def finish_killed_runs(recognizer: "Recognizer") -> Generator[str, None, None]:
@@ -29,7 +31,7 @@ def finish_killed_runs(recognizer: "Recognizer") -> Generator[str, None, None]:
             yield from _finish(run, recognizer)
         except RunInUseError:
             continue
-        except (SpeechappError, OSError) as error:
+        except Exception as error:  # whatever is wrong with an old run must not stop every new one
             yield f"The unfinished run {run.name} is left for later: {error}"
 
 
@@ -39,6 +41,8 @@ def _finish(run: SavedRun, recognizer: "Recognizer") -> Iterator[str]:
         options = LiveOptions.from_saved(header.options)
         saved_until = max((segment.end for segment in transcript_of(entries).segments), default=0.0)
         dictation = Dictation(capitals=not options.decoding.verbatim)
+        if (seconds := leftover_seconds(run.waiting_audio)) > LONG_SECONDS:
+            yield f"An interrupted run left {duration(seconds)} of audio, which is transcribed in spare moments."
         count = 0
         for segments in _transcribe_tail(run, recognizer.stream(**asdict(options.decoding)), saved_until):
             for segment in segments:

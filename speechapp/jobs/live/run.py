@@ -8,23 +8,25 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.sources import READ_TIMEOUT, Samples, Source
+from speechapp.errors import SpeechappError
 from speechapp.formats.runs import Entry, Gap, Header
-from speechapp.jobs.autosave import Autosave
-from speechapp.jobs.backlog import Backlog, Break
-from speechapp.jobs.capture import Capture
-from speechapp.jobs.dictation import Dictation, add_entry
-from speechapp.jobs.live_events import Event, Finished, Loading, Notice, Partial, Ready, Status
-from speechapp.jobs.live_options import LiveOptions
-from speechapp.jobs.pacing import PartialSchedule, Speedometer
-from speechapp.jobs.recovery import CONTEXT_SECONDS, finish_killed_runs
+from speechapp.jobs.live.autosave import Autosave
+from speechapp.jobs.live.backlog import Backlog, Break
+from speechapp.jobs.live.capture import Capture
+from speechapp.jobs.live.dictation import Dictation, add_entry
+from speechapp.jobs.live.events import Event, Finished, Loading, Notice, Partial, Ready, Status
+from speechapp.jobs.live.options import LiveOptions
+from speechapp.jobs.live.pacing import PartialSchedule, Speedometer
+from speechapp.jobs.live.recovery import CONTEXT_SECONDS, finish_killed_runs
 from speechapp.progress import Progress
+from speechapp.recognition.catalogue import find_source
 from speechapp.recognition.options import ModelOptions
 from speechapp.transcript import Segment
 
@@ -65,6 +67,7 @@ class LiveRun:
         self._saved_until = 0.0
         self._inference = threading.Thread(target=self._run, name="inference", daemon=True)
 
+        find_source(options.model.model)  # a misspelt name fails now, before anyone starts talking
         header = Header(datetime.now().astimezone(), source.name, options.model.model, options.to_saved())
         with ExitStack() as on_failure:
             if not source.recorded:
@@ -128,6 +131,9 @@ class LiveRun:
             self.error = error
             self.stop()
             self._capture.wait()
+            if self._autosave and not self._backlog.written:
+                with suppress(SpeechappError, OSError):
+                    self._autosave.finish(keep_audio=False)
         finally:
             self._backlog.close()
             if self._autosave:

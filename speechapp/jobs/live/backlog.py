@@ -19,7 +19,7 @@ import numpy as np
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.sources import NO_SAMPLES, Samples
 from speechapp.formats.runs import Gap
-from speechapp.jobs.private_files import open_private
+from speechapp.jobs.live.private_files import open_private
 
 SAMPLE = np.dtype("<f4")  # as decoded, so that a replay hears exactly what `transcribe` does
 CHUNK_SAMPLES = 2 * SAMPLE_RATE
@@ -143,3 +143,7 @@ def read_leftovers(folder: Path, start: int = 0) -> Iterator[tuple[int, Samples]
                 block = np.frombuffer(data, SAMPLE, len(data) // SAMPLE.itemsize)
                 yield position, block
                 position += len(block)
+
+
+def leftover_seconds(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.glob("*.f32")) / SAMPLE.itemsize / SAMPLE_RATE
