@@ -1,0 +1,56 @@
+"""Times whole files against faster-whisper, in turns on the same threads, with WER beside speed.
+
+python -m benchmarks.files MANIFEST WORK_FOLDER [--peers base small]
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+from benchmarks.accuracy import System, print_row, samples_of
+from benchmarks.machine import cpu_name
+from benchmarks.whisper_peer import load_whisper
+from speechapp import Recognizer
+from speechapp.audio import SAMPLE_RATE
+from speechapp.jobs.scoring import read_manifest, score
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--peers", nargs="*", default=["base", "small"])
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+
+    recognizer = Recognizer(threads=options.threads)
+    systems: dict[str, System] = {
+        "default": lambda x: recognizer.transcribe(x).text,
+        "`--greedy --verbatim --no-gate`": lambda x: (
+            recognizer.transcribe(x, greedy=True, verbatim=True, gate=False).text
+        ),
+    }
+    systems |= {f"faster-whisper {size}": load_whisper(size, options.work, options.threads) for size in options.peers}
+    rows = read_manifest(options.manifest)
+    recordings = [samples_of(row) for row in rows]
+    for system in systems.values():
+        system(recordings[0][: 5 * SAMPLE_RATE])
+
+    seconds = dict.fromkeys(systems, 0.0)
+    texts: dict[str, list[str]] = {label: [] for label in systems}
+    for samples in recordings:
+        for label, system in systems.items():
+            start = time.perf_counter()
+            texts[label].append(system(samples))
+            seconds[label] += time.perf_counter() - start
+
+    audio = sum(map(len, recordings)) / SAMPLE_RATE
+    print(f"{cpu_name()}, {options.threads} threads, {audio:.0f} s of audio\n")
+    print_row("", "Seconds", "Times real time", "Time against default", "WER", heading=True)
+    for label, taken in seconds.items():
+        wer = score([row["text"] for row in rows], texts[label])["wer"]
+        print_row(label, round(taken), f"{audio / taken:.1f}", taken / seconds["default"], wer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The search and the hints, on letter scores made to order."""
+
+import numpy as np
+import pytest
+
+from speechapp import SpeechappError
+from speechapp.recognition.hints import MOST_HINTS, read_hints
+from tests.clips import RATE, samples_of
+
+
+def letter_scores(recognizer, script):
+    """Three frames a letter. "[ab]" is a doubt: a, or nearly as likely b; "_" in one stands for no letter."""
+    frames = []
+    for index, part in enumerate(script.replace("]", "[").split("[")):
+        for choices in [part] if index % 2 else part:
+            frames += [choices, "_", "_"]
+    logits = np.full((len(frames) + 20, len(recognizer.letters)), -25, np.float32)
+    for frame, choices in enumerate(["_"] * 10 + frames + ["_"] * 10):
+        for rank, letter in enumerate(choices):
+            logits[frame, recognizer.blank if letter == "_" else recognizer.letters.index(letter)] = -rank
+    return logits
+
+
+@pytest.fixture
+def hear(base_recognizer, monkeypatch):
+    def hear(script, **options):
+        logits = letter_scores(base_recognizer, script)
+        monkeypatch.setattr(base_recognizer, "_encode", lambda window, gate: logits)
+        time = np.arange(320 * len(logits))
+        return base_recognizer.transcribe(np.sin(time / 5) * np.sin(time / 900) ** 4, **options).text
+
+    return hear
+
+
+@pytest.mark.parametrize(
+    ("script", "greedy", "searched"),
+    [
+        ("he was very tir[ie]d that night", "he was very tirid that night", "he was very tired that night"),
+        ("a cup of [st]ea and some milk", "a cup of sea and some milk", "a cup of tea and some milk"),
+        ("we sailed across the [ts]ea", "we sailed across the tea", "we sailed across the sea"),
+        ("they went home to[ _]gether", "they went home to gether", "they went home together"),
+        ("she opened[_ ]the door", "she openedthe door", "she opened the door"),
+    ],
+)
+def test_the_language_model_settles_doubts(hear, script, greedy, searched):
+    assert hear(script, verbatim=True, greedy=True) == greedy
+    assert hear(script, verbatim=True) == searched
+
+
+def test_the_language_model_never_overrules_what_was_clearly_said(hear):
+    assert hear("a cup of sea and some zorbles", verbatim=True) == "a cup of sea and some zorbles"
+
+
+@pytest.mark.parametrize(
+    ("script", "hint", "written"),
+    [
+        ("we wrote it in numb[oa] last year", "Numba", "in Numba last"),
+        ("we use speech app at work", "speechApp", "use speechApp at"),
+        ("ask g p t four about it", "GPT-4", " GPT-4 about"),
+        ("this is zoe's new book", "Zoë", " Zoë's new"),
+        ("we met anna kare[mn]ina there", "Anna Karenina", "met Anna Karenina there"),
+    ],
+)
+def test_a_hint_is_favoured_and_written_as_given(hear, script, hint, written):
+    assert written in hear(script, hints=[hint, "Kubernetes"])
+
+
+def test_a_hint_is_not_forced_on_other_words(hear):
+    script = "the number of annual cars"
+    assert hear(script, hints=["Numba", "Ann", "Anna Karenina", "car"], verbatim=True) == script
+
+
+def test_verbatim_text_stays_plain_with_hints(hear):
+    assert not set(hear("ask g p t four now", hints=["GPT-4"], verbatim=True)) - set("abcdefghijklmnopqrstuvwxyz ")
+
+
+@pytest.mark.parametrize("greedy", [False, True])
+@pytest.mark.parametrize("lead", [0, 0.3, 0.6])
+def test_a_phrase_is_found_across_a_windows_edge(base_recognizer, lead, greedy):
+    samples = np.concatenate([np.zeros(round(lead * RATE)), samples_of("clip")])
+    assert (
+        "The Old STONE Bridge"
+        in base_recognizer.transcribe(samples, hints=["The Old STONE Bridge"], greedy=greedy).text
+    )
+
+
+def test_a_hints_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
+    path = tmp_path / "hints.txt"
+    path.write_bytes("\ufeffO’Brien \r\n\r\n  “New\u00a0York”\r\nZoe\u0308\t\r\nO'Brien".encode())
+    assert read_hints(path) == ("O'Brien", "New York", "Zoë")
+
+
+@pytest.mark.parametrize("text", ["x" * 101, "\n".join(map(str, range(MOST_HINTS + 1)))], ids=["long", "many"])
+def test_hints_past_the_limits_are_refused(tmp_path, text):
+    (tmp_path / "hints.txt").write_text(text)
+    with pytest.raises(SpeechappError, match=r"hints\.txt"):
+        read_hints(tmp_path / "hints.txt")
