@@ -1,9 +1,9 @@
 """How `speechapp transcribe` scales: a long file against a short one, many clips, and a resume.
 
-    python benchmarks/scaling.py [--minutes 60] [--clips 200] [--model large] [--threads N]
+    python -m benchmarks.scaling [--minutes 60] [--clips 200] [--model large] [--threads N]
 
 The audio is `recordings/meeting.flac`, repeated. Each run is the real command in a process of its own, start-up
-included. Needs the `test` extra for psutil.
+included. Needs the `bench` and `cluster` extras.
 """
 
 import argparse
@@ -18,6 +18,8 @@ from pathlib import Path
 
 import psutil
 import soundfile
+
+from benchmarks.machine import cpu_name
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
 KILLED_AT = 0.75  # of a whole run's time
@@ -71,6 +73,7 @@ def measure(folder: Path, seconds: float, count: int, flags: list[str]) -> None:
     clip_seconds = write_clips(folder / "clips", count)
     clips = transcribe(folder / "clips", folder / "whole/clips", flags)
 
+    print(f"{cpu_name()}; speechapp transcribe {' '.join(flags)}\n")
     print("| Run | Audio, s | Time, s | Peak, MB |\n| --- | --- | --- | --- |")
     for name, audio, run in (("short", seconds / 10, short), ("long", seconds, long), ("clips", clip_seconds, clips)):
         print(f"| {name} | {audio:.0f} | {run.seconds:.1f} | {run.peak_mb:.0f} |")

@@ -21,6 +21,7 @@ UNTIMED_FORMATS = (  # their timestamps are FFmpeg's own count, which goes wrong
     "aac,ac3,aiff,alaw,amr,ape,au,caf,dsf,dss,dts,dv,eac3,g722,gsm,ircam,loas,mp3,mpc,mpc8,mulaw,nistsphere,oma,qcp,"
     "shn,sln,sox,tak,truehd,tta,voc,w64,wav,wv"
 )
+STATE_NO_LENGTH = "aac,ac3,amr,dts,eac3,loas,mpeg,mpegts,truehd"  # FFmpeg guesses one
 
 
 class UnreadableAudioError(SpeechappError):
@@ -71,9 +72,10 @@ def pick_track(path: object, container: InputContainer, number: int | None) -> a
         track = tracks[number - 1]
     else:
         raise UnreadableAudioError(path, f"no audio track {number}; it has {len(tracks)}, counted from 1")
-    if track.codec_context is None or not track.sample_rate or not track.channels:
-        raise UnreadableAudioError(path, "its audio is damaged, or in a codec that cannot be decoded")
-    if cause := past_limits(track.sample_rate, track.channels):
+    if track.codec_context is None:
+        raise UnreadableAudioError(path, "its audio is in a codec that cannot be decoded")
+    # Where the sound starts late in a broadcast stream, neither number is known until it does.
+    if track.sample_rate and track.channels and (cause := past_limits(track.sample_rate, track.channels)):
         raise UnreadableAudioError(path, cause)
     return track
 
@@ -92,17 +94,17 @@ def is_timed(container: InputContainer) -> bool:
 
 def track_duration(container: InputContainer, track: av.AudioStream) -> float | None:
     """When the header says that the track ends, in seconds on the container's clock. It may be a guess."""
-    if track.duration and track.time_base:
-        return float(((track.start_time or 0) + track.duration) * track.time_base) - clock_origin(container)
     if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", track.metadata.get("DURATION", "")):  # Matroska's way
         return int(tag[1]) * 3600 + int(tag[2]) * 60 + float(tag[3]) - clock_origin(container)
+    if track.duration and track.time_base:
+        return float(((track.start_time or 0) + track.duration) * track.time_base) - clock_origin(container)
     return container.duration / av.time_base if container.duration else None
 
 
 def duration_is_guessed(container: InputContainer, track: av.AudioStream) -> bool:
-    """A bare stream's length is guessed from its first frames. An MP3 that states its length also states a delay."""
+    """An MP3 that states its length also states its encoder's delay."""
     name = container.format.name
-    return name in ("aac", "ac3", "amr", "dts", "eac3", "loas", "truehd") or (name == "mp3" and not track.start_time)
+    return name in STATE_NO_LENGTH.split(",") or (name == "mp3" and not track.start_time)
 
 
 def clock_origin(container: InputContainer) -> float:

@@ -24,9 +24,9 @@ def decode(path: str | os.PathLike[str], track: int | None, damage: Damage) -> I
     """Yield each frame's rate and its [n, channels] samples, with silence where the container's clock has a gap."""
     with containers.open_container(path) as container:
         stream, timed = containers.pick_track(path, container, track), containers.is_timed(container)
-        guessed = containers.duration_is_guessed(container, stream)
-        stated = None if guessed else containers.track_duration(container, stream)
-        timeline = Timeline(containers.clock_origin(container), stated)
+        duration = containers.track_duration(container, stream)
+        stated = None if containers.duration_is_guessed(container, stream) else duration
+        timeline = Timeline(containers.clock_origin(container), duration)
     for frame in _frames(path, track):
         if frame is None or containers.past_limits(frame.sample_rate, frame.layout.nb_channels):
             damage.unreadable(timeline.seconds)

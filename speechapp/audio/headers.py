@@ -1,6 +1,7 @@
 """Where the audio really ends, for the few kinds of file of which FFmpeg does not tell."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 UNKNOWN_SIZE = 0x7FFF0000  # a program that writes to a pipe puts 0, or a number above this, for the size
@@ -10,7 +11,7 @@ OGG_LAST_PAGE_FLAG = 0x04
 
 
 def is_cut_short(path: str | os.PathLike[str]) -> bool:
-    with Path(path).open("rb") as file:
+    with suppress(OSError), Path(path).open("rb") as file:
         head, size = file.read(8), file.seek(0, os.SEEK_END)
         if head.startswith(b"RIFF"):
             return size < int.from_bytes(head[4:], "little") < UNKNOWN_SIZE

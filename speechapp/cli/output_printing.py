@@ -3,7 +3,6 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 
 from speechapp.cli.output import one_line, print_text
 from speechapp.formats.paragraphs import Paragraphs
@@ -23,14 +22,14 @@ class Printer:
         *,
         headed: bool,
         one_at_a_time: bool,
-        hide_bars: Callable[[], AbstractContextManager[None]],
+        above_bars: Callable[[str], None],
     ) -> None:
         self._waiting = deque(tasks)
         self._ended: dict[str, Finished | Failed] = {}
         self._output = output
         self._headed = headed
         self._streaming = one_at_a_time and output.formats == ("txt",)
-        self._hide_bars = hide_bars
+        self._above_bars = above_bars
         self._paragraphs = Paragraphs()
         self._printed = 0  # segments of the first waiting file
         self._held = ""  # on a terminal, a line that is not yet whole: the bars would be drawn over it
@@ -45,7 +44,8 @@ class Printer:
 
     def close(self) -> None:
         """End the line, so that an interrupted run has shown all that it heard."""
-        self._print(self._paragraphs.close())
+        if self._printed:
+            self._print(self._paragraphs.close())
         self._paragraphs, self._printed = Paragraphs(), 0
 
     def _end_file(self, event: Finished | Failed) -> None:
@@ -63,10 +63,9 @@ class Printer:
         self._print("".join(map(self._paragraphs.add, segments)))
 
     def _print(self, text: str) -> None:
-        shares_screen = sys.stdout.isatty() and sys.stderr.isatty()
-        if shares_screen:
-            whole, newline, self._held = (self._held + text).rpartition("\n")
-            text = whole + newline
-        if text:
-            with self._hide_bars() if shares_screen else nullcontext():
-                print_text(text)
+        if not (sys.stdout.isatty() and sys.stderr.isatty()):
+            print_text(text)
+            return
+        whole, newline, self._held = (self._held + text).rpartition("\n")
+        if newline:
+            self._above_bars(whole + newline)

@@ -2,8 +2,8 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 from typing import Self
@@ -17,10 +17,15 @@ from speechapp.cli.loading import loading_progress
 from speechapp.cli.output import complain, one_line
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Task
 
+SETTLING_SECONDS = 3  # until the first windows are done, audio is only being gathered, and the speed means nothing
 
-class _Speed(progress.ProgressColumn):
+
+class _Pace(progress.ProgressColumn):
     def render(self, task: progress.Task) -> Text:
-        return Text(f"{task.speed:5.1f}x" if task.speed else " " * 6, style="progress.data.speed")
+        if not task.speed or (task.elapsed or 0) < SETTLING_SECONDS:
+            return Text()
+        left = "" if task.time_remaining is None else f", {_clock(max(0, task.time_remaining))} left"
+        return Text(f"{task.speed:.1f}x{left}", style="progress.remaining")
 
 
 class _Position(progress.ProgressColumn):
@@ -39,13 +44,11 @@ class BatchProgress:
         self._show_loading = self._loading.enter_context(loading_progress())
         self._bars = progress.Progress(
             progress.TextColumn(
-                "{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=28, overflow="crop")
+                "{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=24, overflow="crop")
             ),
             progress.BarColumn(bar_width=None),
             _Position(),
-            _Speed(),
-            progress.TimeRemainingColumn(),
-            progress.TextColumn("left"),
+            _Pace(table_column=Column(width=20, justify="right", no_wrap=True)),
             console=Console(stderr=True),
             transient=True,
             redirect_stdout=False,
@@ -57,7 +60,7 @@ class BatchProgress:
         self._working = False
         self._lengths: dict[str, float | None] = {}
         self._rows: dict[str, tuple[progress.TaskID, float]] = {}  # a file's bar, and how far it has come
-        self._job = self._bars.add_task("", visible=False)
+        self._job = self._bars.add_task("", visible=False, start=False)
         self._files_ended = 0
 
     def __enter__(self) -> Self:
@@ -98,23 +101,19 @@ class BatchProgress:
                 self.say(f"{event.name}: warning: {warning}")
 
     def say(self, message: str) -> None:
-        with self.hidden():
+        if self._bars.live.is_started:
+            self.print_above(f"speechapp: {one_line(message)}\n")
+        else:
             complain(message)
 
-    @contextmanager
-    def hidden(self) -> Iterator[None]:
-        """Take the bars off the screen while something else is printed there."""
-        shown = self._bars.live.is_started
-        if shown:
-            self._bars.stop()
-        yield
-        if shown:
-            self._bars.start()
+    def print_above(self, lines: str) -> None:
+        """Put whole lines on the terminal, where the bars will not be drawn over them."""
+        self._bars.console.out(lines, end="", highlight=False)
 
     def summary(self, up_to_date: int) -> str:
         elapsed = time.monotonic() - self._began
         counts = {"transcribed": self.done, "already done": up_to_date, "failed": self.failed}
-        files = ", ".join(f"{count} {state}" for state, count in counts.items() if count) or "Nothing transcribed"
+        files = ", ".join(f"{count} {state}" for state, count in counts.items() if count)
         speed = f" {_clock(self._seconds)} of audio in {_clock(elapsed)}, {self._seconds / elapsed:.1f}x real time."
         return f"{files}.{speed if self._seconds else ''}"
 
@@ -122,6 +121,7 @@ class BatchProgress:
         if not self._working:
             self._working = True
             self._loading.close()
+            self._bars.start_task(self._job)
             self._bars.start()
         if event.name not in self._rows:
             length, label = self._lengths[event.name], one_line(Path(event.name).name)

@@ -3,15 +3,20 @@
 import re
 import sys
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from speechapp.cli.options import decoding_options, model_options
+from speechapp.cli.options import batch_model_options, decoding_options
 from speechapp.cli.output import check_one_input_or_txt, output_options
 from speechapp.jobs.batch.outputs import OutputOptions
 from speechapp.recognition.options import DecodingOptions, ModelOptions
+
+if TYPE_CHECKING:
+    from speechapp.cli.output_progress import BatchProgress
+    from speechapp.jobs.batch.plan import Plan
 
 MAX_JOBS = 60  # Windows can wait on no more pipes than this
 
@@ -33,7 +38,7 @@ def _parse_time(context: click.Context, option: click.Parameter, text: str | Non
 @click.option("--split-channels", is_flag=True, help="Take each channel as a speaker of its own.")
 @click.option("--jobs", type=click.IntRange(1, MAX_JOBS), default=1, metavar="N", help="Files at a time. Default: 1.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the job on this Dask cluster.")
-@model_options
+@batch_model_options
 @decoding_options
 def command(
     paths: tuple[str, ...],
@@ -51,41 +56,46 @@ def command(
 
     With -o, finished files are skipped, and one that was interrupted goes on from where it stopped.
     """
-    several = len(set(paths)) > 1 or Path(paths[0]).is_dir()
     check_one_input_or_txt(output, several=len(set(paths)) > 1)
     if end is not None and end <= start:
         raise click.UsageError("--end must be later than --start")
     if scheduler and (jobs > 1 or "-" in paths):
         raise click.UsageError("--scheduler cannot be used with --jobs or with standard input")
 
-    from speechapp.cli.output_printing import Printer
     from speechapp.cli.output_progress import BatchProgress
     from speechapp.jobs.batch.plan import BatchOptions, make_plan
-    from speechapp.jobs.batch.run import run_plan
     from speechapp.jobs.batch.tasks import Selection
 
     options = BatchOptions(model, decoding, Selection(track, start, end, split_channels), output)
-    with tempfile.TemporaryDirectory(prefix="speechapp-") as scratch, BatchProgress() as progress, ExitStack() as stack:
+    several = len(set(paths)) > 1 or Path(paths[0]).is_dir()
+    with tempfile.TemporaryDirectory(prefix="speechapp-") as scratch, BatchProgress() as progress:
         plan = make_plan(paths, options, Path(scratch), progress.loading)
         check_one_input_or_txt(output, several=len(plan.tasks) > 1)
-        for failure in plan.failures:
-            progress.show(failure)
-        for note in plan.notes:
-            progress.say(note)
-        progress.expect(plan.tasks)
-        viewers = [progress.show]
-        if output.folder is None:
-            in_order = jobs == 1 and not scheduler
-            printer = Printer(plan.tasks, output, headed=several, one_at_a_time=in_order, hide_bars=progress.hidden)
-            viewers.insert(0, stack.enter_context(closing(printer)).show)
-        for event in stack.enter_context(closing(run_plan(plan, jobs, scheduler, progress.loading))):
-            for view in viewers:
-                view(event)
-    if (
-        progress.done + progress.failed > 1
-        or plan.up_to_date
-        or (progress.done and (output.folder or sys.stderr.isatty()))
-    ):
+        try:
+            _run(plan, jobs, scheduler, progress, several)
+        except KeyboardInterrupt:
+            if output.folder and not output.overwrite:
+                progress.say("interrupted; the same command carries on from here")
+            raise
+    if (progress.done or plan.up_to_date) and (several or output.folder or sys.stderr.isatty()):
         click.echo(progress.summary(plan.up_to_date), err=True)
     if progress.failed:
         raise SystemExit(1)
+
+
+def _run(plan: "Plan", jobs: int, scheduler: str | None, progress: "BatchProgress", several: bool) -> None:
+    from speechapp.cli.output_printing import Printer
+    from speechapp.jobs.batch.run import run_plan
+
+    for failure in plan.failures:
+        progress.show(failure)
+    for note in plan.notes:
+        progress.say(note)
+    progress.expect(plan.tasks)
+    output, in_order = plan.options.output, jobs == 1 and not scheduler
+    printer = Printer(plan.tasks, output, headed=several, one_at_a_time=in_order, above_bars=progress.print_above)
+    with closing(printer), closing(run_plan(plan, jobs, scheduler, progress.loading)) as events:
+        for event in events:
+            if output.folder is None:
+                printer.show(event)
+            progress.show(event)

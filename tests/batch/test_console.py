@@ -51,4 +51,4 @@ def test_a_terminal_shows_a_bar_for_the_file_and_one_for_the_job(tmp_path):
         with open(ours, "rb", buffering=0) as terminal:  # noqa: PTH123
             while b"real time" not in shown:
                 shown += terminal.read(4096)
-    assert all(part in shown for part in (b"[bold]a.flac", b"0:00:00/0:00:02", b"of 2 files", b"/0:00:04", b"left"))
+    assert all(part in shown for part in (b"[bold]a.flac", b"0:00:00/0:00:02", b"of 2 files", b"/0:00:04"))

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -133,11 +134,11 @@ def test_a_folder_that_cannot_be_written_is_found_before_the_work(folder, run, m
     assert result.stderr.startswith(f"speechapp: cannot write in {Path(folder)}: ") and result.stderr.count("\n") == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_is_found_before_the_work(run, model, monkeypatch):
     put("a.flac")
-    usage = shutil.disk_usage(".")._replace(free=4096)
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
-    assert (run(*JOB).stderr, model.loads) == ("speechapp: cannot write in out: the disk is full\n", 0)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda dir: Path("/dev/full").open("wb"))  # noqa: SIM115
+    assert (run(*JOB).stderr, model.loads) == ("speechapp: cannot write in out: no space left on device\n", 0)
 
 
 def test_a_disk_that_fills_stops_the_job_at_once_and_it_can_be_resumed(run, model, monkeypatch):

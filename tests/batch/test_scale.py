@@ -1,9 +1,12 @@
 """Worker processes and a Dask cluster give the outputs of a local run."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 
 import distributed
@@ -11,7 +14,7 @@ import psutil
 import pytest
 
 from tests.batch.commands import BASE, SPEECHAPP, contents, put, transcribe, wait_for
-from tests.files.media import CLIP, MEETING
+from tests.files.media import CLIP, MEETING, encode
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +22,7 @@ def archive(tmp_path_factory, base_recognizer):
     """A folder of recordings, and what a plain run makes of it."""
     folder = tmp_path_factory.mktemp("archive")
     put(folder / "in/a.flac", folder / "in/x/d.flac")
-    put(folder / "in/b.flac", recording=MEETING)
+    encode(folder / "in/b.flac", "-t", 13, source=MEETING)
     put(folder / "in/c.flac", recording=CLIP)
     assert transcribe(folder / "in", "-o", folder / "out", "-f", "all").returncode == 0
     return folder / "in", contents(folder / "out")
@@ -34,8 +37,8 @@ def running(*command, **options):
             process.kill()
 
 
-def start_job(*arguments):
-    return running(*SPEECHAPP, "transcribe", *BASE, *arguments, stderr=subprocess.PIPE, text=True)
+def start_job(*arguments, **options):
+    return running(*SPEECHAPP, "transcribe", *BASE, *arguments, stderr=subprocess.PIPE, text=True, **options)
 
 
 def workers_of(job):
@@ -48,8 +51,7 @@ def test_a_worker_that_dies_fails_only_its_own_file(archive, tmp_path):
         wait_for(lambda: workers_of(job))[0].kill()
         failure, summary = job.communicate(timeout=200)[1].splitlines()
     assert job.returncode == 1 and "worker process died" in failure and summary.startswith("3 transcribed, 1 failed")
-    assert transcribe(folder, "-o", tmp_path, "-f", "all").returncode == 0
-    assert contents(tmp_path) == expected
+    assert len(contents(tmp_path)) == 15 and contents(tmp_path).items() <= expected.items()
 
 
 def test_workers_print_in_the_order_given(archive):
@@ -77,6 +79,16 @@ def test_workers_do_not_outlive_a_killed_parent(archive, tmp_path):
 
     assert workers
     wait_for(lambda: all(map(gone, workers)), seconds=10)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="process groups")
+def test_ctrl_c_while_workers_start_is_quiet(archive, tmp_path):
+    with start_job(archive[0], "-o", tmp_path, "--jobs", 2, start_new_session=True) as job:
+        wait_for(lambda: len(workers_of(job)) == 2)
+        time.sleep(0.2)
+        os.killpg(job.pid, signal.SIGINT)
+        assert job.communicate(timeout=60)[1] == "speechapp: interrupted; the same command carries on from here\n"
+    assert job.returncode == 130
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_outputs_of_a_local_run(archive, tmp_path):

@@ -114,7 +114,7 @@ def test_a_playlist_or_a_url_is_refused_and_nothing_is_fetched(run):
         finally:
             server.shutdown()
     assert (result.exit_code, result.stdout, requests) == (1, "", [])
-    for line, cause in zip(result.stderr.splitlines(), ["a URL", "playlist", "playlist", "not audio"], strict=False):
+    for line, cause in zip(result.stderr.splitlines(), ["a URL", "playlist", "playlist", "not audio"], strict=True):
         assert cause in line
 
 

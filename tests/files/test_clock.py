@@ -9,11 +9,13 @@ from tests.files.media import CLIP, HELLO, PICTURE, RATE, assert_heard_at, decod
 clip = samples_of(CLIP)
 
 
-@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
-def test_sound_that_starts_late_keeps_its_place(name, tmp_path):
-    ffmpeg(*PICTURE, "-itsoffset", 2, "-i", CLIP, "-c:v", "mpeg4", "-ar", 48000, tmp_path / name)
+@pytest.mark.parametrize("delay", [2, 40])
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.ts"])
+def test_sound_that_starts_late_keeps_its_place(name, delay, tmp_path):
+    picture = ("-f", "lavfi", "-i", f"color=size=32x32:duration={delay + 10}")
+    ffmpeg(*picture, "-itsoffset", delay, "-i", CLIP, "-c:v", "mpeg4", "-ar", 48000, tmp_path / name)
     samples, warnings = decoded(tmp_path / name)
-    assert_heard_at(2, clip, samples)
+    assert_heard_at(delay, clip, samples)
     assert not warnings
 
 

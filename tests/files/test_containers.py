@@ -33,6 +33,7 @@ VARIANTS = {
     "rf64.wav": ("-rf64", "always", "-ac", 5),
     "surround.flac": ("-ar", 48000, "-ac", 6),
     "eight-channels.ogg": ("-ar", 48000, "-ac", 8),
+    "sixteen-channels.opus": ("-af", "pan=16c|c12=c0", "-mapping_family", 255),
     "variable.mp3": (*COVER, "-q:a", 4, "-ar", 44100, "-ac", 2),
     "constant.mp3": ("-b:a", "32k", "-ar", 22050),
     "vorbis.ogg": ("-ar", 32000),

@@ -1,7 +1,6 @@
 """Writes an input's transcripts, and keeps the record that tells our own files from the user's."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -146,10 +145,8 @@ def check_writable(folder: Path) -> None:
     """Fail now, and not after an hour's work."""
     with _stopping_the_job(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
-            raise CannotWriteError(f"cannot write in {folder}: the disk is full")
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
-            trial.write(b"trial")
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(bytes(LEAST_FREE_BYTES))
 
 
 def remove_drafts(folder: Path, older_than: float) -> None:

@@ -56,6 +56,8 @@ def make_plan(arguments: Sequence[str], options: BatchOptions, scratch: Path, pr
             _add_task(plan, source, readable[source])
         except OutputTakenError as error:
             plan.failures.append(Failed(source.name, str(error)))
+        except OSError as error:
+            plan.failures.append(Failed(source.name, str(error.strerror).lower()))
     for folder in {plan.outputs[task.name].stem.parent for task in plan.tasks if plan.outputs}:
         check_writable(folder)
     return plan

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 CHECKPOINT_SECONDS = 2.0  # of work, which is the most that a kill should lose
 CHECKPOINT_SHARE = 0.01  # of the time; a checkpoint holds all the text so far, so those of a long file grow rarer
-UNSURE = 0.8  # a word's probability
+UNSURE = 0.8  # a word's probability: few English words fall below it, and most of what other languages give
 
 
 def transcribe_task(recognizer: "Recognizer", task: Task) -> Iterator[Event]:

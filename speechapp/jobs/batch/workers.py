@@ -32,7 +32,11 @@ class _Worker:
         context = multiprocessing.get_context("spawn")  # Numba's threads do not survive a fork
         self.pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs, model, jobs), daemon=True)
-        self._process.start()
+        answer = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so Ctrl-C during its imports is quiet too
+        try:
+            self._process.start()
+        finally:
+            signal.signal(signal.SIGINT, answer)
         theirs.close()
 
     def give(self, task: Task) -> None:
