@@ -3,7 +3,7 @@
     python -m benchmarks.scaling [--minutes 60] [--clips 200] [--model large] [--threads N]
 
 The audio is `recordings/meeting.flac`, repeated. Each run is the real command in a process of its own, start-up
-included. Needs the `bench` and `cluster` extras.
+included. Needs the `bench` extra.
 """
 
 import argparse

@@ -14,7 +14,8 @@ import soundfile
 
 from speechapp.jobs.batch import transcription
 from tests.batch.commands import BASE, contents, put, transcribe, wait_for
-from tests.files.media import CLIP, HELLO, MEETING, RATE, encode, samples_of
+from tests.clips import RATE, samples_of
+from tests.files.media import HELLO, MEETING, encode
 
 # The real command line, with a checkpoint after every block so that a kill often lands in the writing of one.
 EAGER = """
@@ -97,8 +98,8 @@ def test_a_file_stopped_at_three_quarters_has_only_the_last_quarter_redone(run, 
 
 
 def test_split_channels_go_on_from_within_the_second(run, model, eager):
-    clip = samples_of(CLIP)
-    soundfile.write("call.wav", np.c_[np.resize(samples_of(HELLO), len(clip)), clip], RATE)
+    clip = samples_of("clip")
+    soundfile.write("call.wav", np.c_[np.resize(samples_of("hello"), len(clip)), clip], RATE)
     job = ("call.wav", "--split-channels", "-f", "json", "-o")
     run("transcribe", *job, "whole")
     interrupted(run, model, 9, *job, "out")
@@ -116,4 +117,4 @@ def test_a_checkpoint_that_cannot_be_used_is_ignored(fault, run, model, eager, m
     elif fault == "other version":
         monkeypatch.setattr("speechapp.jobs.batch.checkpoints.__version__", "99")
     assert run("transcribe", HELLO, "-o", "out").exit_code == 0
-    assert model.seconds == pytest.approx(len(samples_of(HELLO)) / RATE)
+    assert model.seconds == pytest.approx(len(samples_of("hello")) / RATE)

@@ -10,9 +10,10 @@ import pytest
 import soundfile
 
 from tests.batch.commands import contents, put
-from tests.files.media import CLIP, HELLO, MEETING, PICTURE, RATE, encode, ffmpeg, samples_of, words_of
+from tests.clips import RATE, samples_of
+from tests.files.media import CLIP, HELLO, MEETING, PICTURE, encode, ffmpeg, words_of
 
-hello, clip = samples_of(HELLO), samples_of(CLIP)
+hello, clip = samples_of("hello"), samples_of("clip")
 
 
 def test_a_file_is_printed_and_nothing_else_is_said_or_left(run, tmp_path):

@@ -4,14 +4,12 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from speechapp.audio.files import read_blocks
+from tests.clips import RATE, RECORDINGS, text_of
 
-RECORDINGS = Path(__file__).parents[2] / "recordings"
 HELLO, CLIP, MEETING = (RECORDINGS / f"{name}.flac" for name in ("hello", "clip", "meeting"))
 PICTURE = ("-f", "lavfi", "-i", "color=size=32x32:rate=5:duration=6")
-RATE = 16_000
 
 
 def ffmpeg(*arguments) -> bytes:
@@ -24,12 +22,8 @@ def encode(target: Path, *options, source: Path = CLIP) -> Path:
     return target
 
 
-def samples_of(recording: Path) -> np.ndarray:
-    return soundfile.read(recording, dtype="float32")[0]
-
-
 def words_of(recording: Path) -> list[str]:
-    return recording.with_suffix(".txt").read_text().split()
+    return text_of(recording.stem).split()
 
 
 def decoded(path: Path, **options) -> tuple[np.ndarray, list[str]]:

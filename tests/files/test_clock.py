@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from speechapp.audio.timeline import Timeline
-from tests.files.media import CLIP, HELLO, PICTURE, RATE, assert_heard_at, decoded, encode, ffmpeg, samples_of
+from tests.clips import RATE, samples_of
+from tests.files.media import CLIP, HELLO, PICTURE, assert_heard_at, decoded, encode, ffmpeg
 
-clip = samples_of(CLIP)
+clip = samples_of("clip")
 
 
 @pytest.mark.parametrize("delay", [2, 40])
@@ -36,7 +37,7 @@ def test_the_rate_and_the_channels_may_change(suffix, tmp_path):
     samples, _ = decoded(tmp_path / f"both.{suffix}")
     assert_heard_at(0, clip, samples)
     # A joined stream has no clock but its own samples, and those include the padding of each part.
-    assert_heard_at(len(decoded(first)[0]) / RATE + 0.05, samples_of(HELLO), samples)
+    assert_heard_at(len(decoded(first)[0]) / RATE + 0.05, samples_of("hello"), samples)
 
 
 def place_all(timestamps, duration=None):

@@ -8,18 +8,8 @@ import soundfile
 
 from speechapp.audio.files import probe
 from speechapp.errors import SpeechappError
-from tests.files.media import (
-    CLIP,
-    HELLO,
-    PICTURE,
-    RATE,
-    assert_heard_at,
-    decoded,
-    encode,
-    ffmpeg,
-    samples_of,
-    words_of,
-)
+from tests.clips import RATE, samples_of
+from tests.files.media import CLIP, HELLO, PICTURE, assert_heard_at, decoded, encode, ffmpeg, words_of
 
 COVER = ("-f", "lavfi", "-i", "color=size=32x32:duration=0.04", "-map", "0", "-map", "1", "-c:v", "mjpeg")
 VARIANTS = {
@@ -48,7 +38,7 @@ VARIANTS = {
     "video.mkv": (*PICTURE, "-c:v", "mpeg4", "-c:a", "ac3", "-ar", 48000, "-ac", 6),
     "video.ts": (*PICTURE, "-r", 25, "-c:v", "mpeg4", "-ar", 48000),
 }
-clip = samples_of(CLIP)
+clip = samples_of("clip")
 
 
 @pytest.mark.parametrize("name", VARIANTS)
@@ -111,7 +101,7 @@ def test_the_default_track_is_read_unless_another_is_asked_for(tmp_path):
     assert (probe(path).track, probe(path).tracks) == (2, 2)
     np.testing.assert_array_equal(decoded(path)[0], clip)
     samples, warnings = decoded(path, track=1)
-    np.testing.assert_array_equal(samples, samples_of(HELLO))
+    np.testing.assert_array_equal(samples, samples_of("hello"))
     assert not warnings
     with pytest.raises(SpeechappError, match="no audio track 3; it has 2"):
         probe(path, track=3)

@@ -9,7 +9,8 @@ import pytest
 import soundfile
 
 from speechapp.errors import SpeechappError
-from tests.files.media import CLIP, PICTURE, RATE, assert_heard_at, decoded, encode, locate, samples_of
+from tests.clips import RATE, samples_of
+from tests.files.media import PICTURE, assert_heard_at, decoded, encode, locate
 
 KINDS = {
     "a.wav": (),
@@ -22,7 +23,7 @@ KINDS = {
     "a.webm": ("-cluster_time_limit", 200),
     "a.mkv": (*PICTURE, "-c:v", "mpeg4", "-cluster_time_limit", 200),
 }
-clip = samples_of(CLIP)
+clip = samples_of("clip")
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speechapp.audio.mixing import ChannelMixer
-from tests.files.media import CLIP, HELLO, assert_heard_at, samples_of
+from tests.clips import samples_of
+from tests.files.media import assert_heard_at
 
-clip = samples_of(CLIP)
+clip = samples_of("clip")
 
 
 @settings(derandomize=True, max_examples=20, deadline=None)
@@ -25,6 +26,6 @@ def test_no_channel_cancels_another(gains):
 
 
 def test_two_speakers_are_both_kept():
-    hello = samples_of(HELLO)
+    hello = samples_of("hello")
     call = np.stack([np.r_[clip, hello * 0], np.r_[clip * 0, hello]], axis=1)
     np.testing.assert_allclose(ChannelMixer().mix(call), np.r_[clip, hello] / 2)

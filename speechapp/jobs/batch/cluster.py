@@ -68,7 +68,8 @@ def run_on_cluster(
 
 
 def _connect(address: str) -> distributed.Client:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # it logs a traceback for what we say in a line
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)  # they log a traceback for what we say in a line
     try:
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -94,7 +94,7 @@ def _serve(pipe: Connection, model: ModelOptions, jobs: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from speechapp.recognition.recognizer import Recognizer, default_threads
 
-    model = replace(model, threads=model.threads or max(1, default_threads() // jobs))
+    model = replace(model, threads=model.threads or default_threads(jobs))
     with suppress(EOFError, ConnectionError):
         try:
             recognizer = Recognizer(**asdict(model), progress=lambda *step: pipe.send(_Loading(*step)))
