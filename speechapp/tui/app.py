@@ -153,8 +153,8 @@ class LiveApp(App[None]):
     def _warnings(self, status: Status) -> Iterable[str]:
         if not self._quitting:
             return status.warnings
-        rest = "the next start will transcribe it" if self.live.saved else "it will be lost"
-        return [f"Finishing the last {duration(status.lag)} of audio. Press q again to leave now: {rest}."]
+        rest = "for the next start" if self.live.saved else "unwritten"
+        return [f"Finishing the last {duration(status.lag)} of audio. q again leaves it {rest}."]
 
     def _show_summary(self) -> None:
         parts = [f"{self._words:,} word{'s' * (self._words != 1)}", "autosave on" if self.live.saved else "not saving"]

@@ -17,7 +17,6 @@ from speechapp.formats.runs import Gap
 from speechapp.jobs.live.saved_runs import find_run
 
 ROOT = Path(__file__).parents[2]
-RECORDINGS = ROOT / "recordings"
 SCRIPTED = [sys.executable, "-m", "tests.live.scripted"]
 REAL = [sys.executable, "-m", "speechapp"]
 PATIENCE = 60  # seconds; only a failing test waits this long
@@ -48,10 +47,6 @@ def finish(run):
     run.stop()
     wait_until(run.finished.is_set)
     assert run.error is None
-
-
-def spoken_words(recording):
-    return (RECORDINGS / f"{recording}.txt").read_text().split()
 
 
 def plain_words(text):

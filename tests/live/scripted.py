@@ -68,7 +68,7 @@ class ScriptedStream:
         finals = []
         while len(self._unframed) >= FRAME:
             frame, self._unframed = self._unframed[:FRAME], self._unframed[FRAME:]
-            self._levels.append(round(float(np.median(frame)) / LEVEL_STEP))
+            self._levels.append(int(np.bincount(np.abs(frame / LEVEL_STEP).round().astype(int)).argmax()))
             self._frames += 1
             self.hearing_speech = any(self._levels[-2:])
             if not any(self._levels[-CLOSING_FRAMES:]):

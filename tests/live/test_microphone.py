@@ -10,7 +10,8 @@ from speechapp.audio.devices import Device, find_device
 from speechapp.audio.microphone import Microphone
 from speechapp.audio.sources import DeviceError
 from speechapp.cli.main import speechapp
-from tests.live.driving import REAL, RECORDINGS, finish, gaps, run_command, saved_texts, texts, wait_until
+from tests.clips import RECORDINGS
+from tests.live.driving import REAL, finish, gaps, run_command, saved_texts, texts, wait_until
 from tests.live.fake_sounddevice import Hardware
 from tests.live.scripted import speak
 

@@ -10,16 +10,8 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from tests.live.driving import (
-    REAL,
-    RECORDINGS,
-    Command,
-    plain_words,
-    run_command,
-    saved_texts,
-    spoken_words,
-    wait_until,
-)
+from tests.clips import RECORDINGS, text_of
+from tests.live.driving import REAL, Command, plain_words, run_command, saved_texts, wait_until
 from tests.live.terminal import Terminal
 
 pytestmark = pytest.mark.skipif(
@@ -77,7 +69,7 @@ def test_plain_prints_the_words_of_a_clip(server, recognizer):
         wait_until(lambda: "bridge" in "".join(live.output))
         live.process.send_signal(signal.SIGINT)
         assert live.wait() == 130
-    assert plain_words("".join(live.output)) == spoken_words("clip")
+    assert plain_words("".join(live.output)) == text_of("clip").split()
 
 
 def test_the_screen_shows_and_saves_what_the_computer_plays(server, recognizer):
@@ -87,7 +79,7 @@ def test_the_screen_shows_and_saves_what_the_computer_plays(server, recognizer):
         wait_until(lambda: terminal.has_shown("bridge"))
         terminal.press("q")
         assert terminal.wait() == 0
-    assert plain_words(" ".join(saved_texts())) == spoken_words("clip")
+    assert plain_words(" ".join(saved_texts())) == text_of("clip").split()
 
 
 def test_a_server_that_dies_is_reported_cleanly_and_heard_again_when_it_returns(server):

@@ -8,17 +8,8 @@ import soundfile
 from speechapp.audio.files import read_blocks
 from speechapp.audio.playback import Playback
 from speechapp.jobs.live.events import Partial
-from tests.live.driving import (
-    REAL,
-    RECORDINGS,
-    finish,
-    plain_words,
-    records,
-    run_command,
-    saved_texts,
-    spoken_words,
-    wait_until,
-)
+from tests.clips import RECORDINGS, text_of
+from tests.live.driving import REAL, finish, plain_words, records, run_command, saved_texts, wait_until
 
 MEETING, CLIP = RECORDINGS / "meeting.flac", RECORDINGS / "clip.flac"
 
@@ -45,7 +36,7 @@ def test_in_real_time_partials_come_before_the_final(begin, base_recognizer):
 
 def test_replay_prints_the_expected_words(recognizer):
     result = run_command("replay", CLIP, "--speed", 0, program=REAL, text=True)
-    assert (result.returncode, plain_words(result.stdout)) == (0, spoken_words("clip"))
+    assert (result.returncode, plain_words(result.stdout)) == (0, text_of("clip").split())
 
 
 def test_jsonl_says_ready_and_then_the_segments_of_transcribe(base_recognizer):

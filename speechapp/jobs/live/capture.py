@@ -24,10 +24,10 @@ class Capture:
         self.paused = False
         self.stopping = False
         self.meter = LevelMeter()
+        self.device_problem = ""
         self.error: Exception | None = None  # what ended it early
         self._source = source
         self._backlog = backlog
-        self.device_problem = ""
         self._refused = 0  # samples that the backlog has had no room for
         self._missing = ""  # why no audio has come since `_last_heard`
         self._last_heard = time.time()  # unlike the monotonic clock, it runs during sleep
@@ -89,7 +89,8 @@ class Capture:
         """False if the run is to stop instead."""
         self._backlog.mark(Break())
         self.meter = LevelMeter()
-        self._missing = self._missing or ("paused" if self.paused else "device")
+        for_device = self.device_problem or self.wanted is not self._source
+        self._missing = self._missing or ("device" if for_device else "paused")
         retry = time.monotonic() + (RETRY_SECONDS if self.device_problem else 0)
         while not self.stopping and (self.paused or (self.wanted is self._source and time.monotonic() < retry)):
             time.sleep(READ_TIMEOUT / 2)
