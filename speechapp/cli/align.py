@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from speechapp.cli.loading import loading_progress
-from speechapp.cli.options import model_options
+from speechapp.cli.options import batch_model_options
 from speechapp.cli.output import complain, deliver, output_options
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import clock
@@ -29,12 +29,16 @@ QUOTE_WIDTH = 80  # of a passage in a warning; its line number finds the rest
 @click.argument("text_file", type=click.Path(path_type=Path))
 @output_options
 @click.option("--track", type=click.IntRange(min=1), metavar="N", help="The audio track, counted from 1.")
-@model_options
+@batch_model_options
 def command(audio: Path, text_file: Path, output: OutputOptions, track: int | None, model: ModelOptions) -> None:
     """Give times to a text that you already have, keeping its spelling and punctuation.
 
     Text that is not in the audio is left out, and listed on standard error.
     """
+    stem = output.stem(Path(audio.name))
+    if stem and any(Path(f"{stem}.{name}").resolve() == text_file.resolve() for name in output.formats):
+        raise SpeechappError(f"{text_file}: the output would replace it; choose another folder or format")
+
     from speechapp.audio import SAMPLE_RATE
     from speechapp.audio.files import probe, read_blocks
     from speechapp.recognition.alignment import align

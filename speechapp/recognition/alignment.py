@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_PIECE_WORDS = 200
 MAX_PIECE_CELLS = 3_000_000  # frames × letters; the search keeps about 8 bytes for each
+FRAME_CELLS = 80  # a frame's own scores and costs take as much memory as so many letters
 CHANCE_LETTERS = 12  # so few, found alone amid text that is not in the audio, are a coincidence
 PAUSE_SECONDS = 1.2  # these two close a segment, as they do in a transcript
 SEGMENT_SECONDS = 15
@@ -33,6 +34,7 @@ SEGMENT_SECONDS = 15
 class Passage:
     """Text that is not in the audio."""
 
+    first: int  # counted in words from the start of the text
     line: int
     words: tuple[str, ...]
     after: float  # the time at which the last word before it ends
@@ -62,22 +64,19 @@ def align_scores(scores: LetterScores, words: list[TextWord], frame_seconds: flo
 
 
 def _place_piece(words: list[TextWord], frames: range, scores: LetterScores) -> list[Place | None]:
-    if len(words) <= MAX_PIECE_WORDS and len(frames) * _size(words) <= MAX_PIECE_CELLS:
-        return place_words(words, scores.read(frames), scores.letters, frames.start)
-    # So much with no anchor means that the text and the audio have parted ways. Only its two ends can belong.
-    count = min(len(words) // 2, MAX_PIECE_WORDS // 4)
-    head, tail = words[:count], words[len(words) - count :]
-    reach = min(len(frames) // 2, MAX_PIECE_CELLS // max(_size(head), _size(tail)))
-    return [
-        *_place_piece(head, frames[:reach], scores),
-        *[None] * (len(words) - 2 * count),
-        *_place_piece(tail, frames[len(frames) - reach :], scores),
-    ]
+    """A long piece means that the text and the audio have parted ways, so only the ends of each are searched."""
+    head, tail = (words[end] for end in _ends(len(words), MAX_PIECE_WORDS))
+    letters = sum(len(reading) for word in head + tail for reading in word.readings)
+    stretches = [frames[end] for end in _ends(len(frames), MAX_PIECE_CELLS // (letters + FRAME_CELLS))]
+    heard = np.concatenate([scores.read(stretch) for stretch in stretches])
+    places = place_words(head + tail, heard, [*itertools.chain(*stretches)], scores.letters)
+    return [*places[: len(head)], *[None] * (len(words) - len(places)), *places[len(head) :]]
 
 
-def _size(words: list[TextWord]) -> int:
-    """In letters. Reading a frame's scores takes as much memory as 50 more."""
-    return 50 + sum(len(reading) for word in words for reading in word.readings)
+def _ends(count: int, limit: int) -> tuple[slice, slice]:
+    """The first and the last of `count` things, with at most `limit` in both together."""
+    half = min(count, limit // 2)
+    return slice(half), slice(max(half, count - half), count)
 
 
 def _runs(places: list[Place | None]) -> Iterator[tuple[bool, slice]]:
@@ -107,17 +106,18 @@ def _assemble(words: list[TextWord], places: list[Place | None], frame_seconds: 
     for found, run in _runs(places):
         if not found:
             after = segments[-1][-1].end if segments else 0.0
-            missing.append(Passage(words[run.start].line, tuple(word.written for word in words[run]), after))
+            written = tuple(word.written for word in words[run])
+            missing.append(Passage(run.start, words[run.start].line, written, after))
         for word, place in zip(words[run], places[run], strict=True):
             if place:
                 start, end = round(place.start * frame_seconds, 3), round(place.end * frame_seconds, 3)
-                if (
-                    closed
-                    or start - segments[-1][-1].end >= PAUSE_SECONDS
-                    or end - segments[-1][0].start > SEGMENT_SECONDS
-                ):
+                if closed or not _has_room(segments[-1], start, end):
                     segments.append([])
                     closed = False
                 segments[-1].append(Word(f" {word.written}", start, end, place.probability))
             closed = closed or word.ends_sentence
     return Alignment(Transcript(tuple(Segment(tuple(segment)) for segment in segments)), tuple(missing))
+
+
+def _has_room(segment: list[Word], start: float, end: float) -> bool:
+    return start - segment[-1].end < PAUSE_SECONDS and end - segment[0].start <= SEGMENT_SECONDS

@@ -7,6 +7,7 @@
   other speech         a branch for each reading
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,12 +16,12 @@ from speechapp.recognition.alignment_text import TextWord
 
 # Costs are in nats. A frame costs what its state's letter scores below the frame's best letter, up to:
 WRONG_FRAME = 6.0  # the encoder is sure of itself even when it misspells a name
-# Leaving out a word and the speech in its place costs less than getting nearly all its letters wrong, and more than half.
-OTHER_SPEECH_FRAME = 1.2
-LEFT_OUT_LETTER = 2.0
+# Leaving out words and the speech in their place costs about as much as getting a third of their letters wrong.
+OTHER_SPEECH_FRAME = 0.7
+LEFT_OUT_LETTER = 1.2
 # Both come in stretches, and text tends to be cut at the ends of sentences. These are paid for each start and end.
-OTHER_SPEECH_EDGE = 2.0
-LEFT_OUT_EDGE = 7.0
+OTHER_SPEECH_EDGE = 4.0
+LEFT_OUT_EDGE = 8.0
 LEFT_OUT_SENTENCE_EDGE = 4.0
 BLANK_IN_WORD = 0.05  # a frame: it keeps a word from stretching over a pause
 
@@ -76,28 +77,32 @@ class Graph:
         return state
 
 
-def place_words(words: list[TextWord], scores: np.ndarray, letters: tuple[str, ...], first: int) -> list[Place | None]:
-    """Where each word is said in `scores`, which begin at frame `first`, or None for one that is not."""
+def place_words(
+    words: list[TextWord], scores: np.ndarray, numbers: Sequence[int], letters: tuple[str, ...]
+) -> list[Place | None]:
+    """Where each word is said, or None for one that is not. `numbers` says which frames the scores are of."""
     graph = Graph(words, letters)
-    path = _cheapest_path(graph, _frame_costs(scores, letters))[: len(scores)]
+    path = _cheapest_path(graph, _frame_costs(scores, letters))[1:-2]
     owners, columns = np.array(graph.owners)[path], np.array(graph.columns)[path]
     places: list[Place | None] = [None] * len(words)
     for index in np.unique(owners[owners >= 0]):
         frames = np.flatnonzero(owners == index)
         letter_starts = np.flatnonzero(np.diff(path[frames], prepend=-1))
         least_sure = np.maximum.reduceat(scores[frames, columns[frames]], letter_starts).min()
-        places[index] = Place(first + int(frames[0]), first + int(frames[-1]) + 1, float(np.exp(least_sure)))
+        start, last = numbers[frames[0]], numbers[frames[-1]]
+        if last - start == frames[-1] - frames[0]:  # no word spans frames that were passed over
+            places[index] = Place(start, last + 1, float(np.exp(least_sure)))
     return places
 
 
 def _frame_costs(scores: np.ndarray, letters: tuple[str, ...]) -> np.ndarray:
-    """With a frame added at the end that only a gap can take, so that the audio may end in mid-word."""
+    """With frames of pure gap added, so that words may start, end and be left out at the very edges of the audio."""
     costs = np.minimum(scores.max(axis=1, keepdims=True) - scores, WRONG_FRAME)
     gap = costs[:, [not letter.strip() for letter in letters]].min(axis=1)  # "to day" and "today" are the same to us
     costs = np.column_stack([costs, gap, gap + BLANK_IN_WORD, np.minimum(gap, OTHER_SPEECH_FRAME)])
-    ending = np.full(costs.shape[1], np.inf, np.float32)
-    ending[GAP] = 0
-    return np.vstack([costs, ending])
+    edge = np.full(costs.shape[1], np.inf, np.float32)
+    edge[GAP] = 0
+    return np.vstack([edge, costs, edge, edge])
 
 
 def _cheapest_path(graph: Graph, costs: np.ndarray) -> np.ndarray:

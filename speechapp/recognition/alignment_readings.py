@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 
 from anyascii import anyascii
 from num2words import num2words
@@ -56,10 +57,16 @@ _PIECE = re.compile(
 
 def readings(written: str) -> tuple[str, ...]:
     """Lower-case letters, apostrophes and spaces, the likeliest first. Punctuation alone has none."""
-    plain = "".join(anyascii(character) if character.isalnum() else character for character in written)
-    pieces = [_piece_readings(str(match.lastgroup), match[0]) for match in _PIECE.finditer(plain.replace("’", "'"))]
+    plain = "".join(map(_plain, written))
+    pieces = [_piece_readings(str(match.lastgroup), match[0]) for match in _PIECE.finditer(plain)]
     whole = (" ".join(choice) for choice in itertools.islice(itertools.product(*pieces), MAX_READINGS))
     return tuple(dict.fromkeys(filter(None, (" ".join(re.findall(r"[a-z']+", reading)) for reading in whole))))
+
+
+def _plain(character: str) -> str:
+    if unicodedata.category(character) in ("Mn", "Cf"):  # an accent on its own, or a soft hyphen
+        return ""
+    return anyascii(character) if character.isalnum() or character == "’" else character
 
 
 def _piece_readings(kind: str, text: str) -> list[str]:

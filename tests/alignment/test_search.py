@@ -1,0 +1,129 @@
+"""The search alone, on made-up letter scores in which every word's true time is known."""
+
+import tempfile
+import tracemalloc
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speechapp.recognition.alignment import align_scores
+from speechapp.recognition.alignment_anchors import common_subsequence
+from speechapp.recognition.alignment_scores import LetterScores
+from speechapp.recognition.alignment_text import split_words
+
+LETTERS = ("", " ", *"abcdefghijklmnopqrstuvwxyz'")
+FRAME = 0.02
+
+
+def align(text, heard):
+    """Each character of `heard` lasts three frames, of which it is heard in the first. "_" is silence."""
+    with tempfile.TemporaryFile() as file:
+        scores = LetterScores(file, LETTERS)
+        for start in range(0, len(heard), 100):
+            columns = [(LETTERS.index(letter.strip("_")), 0, 0) for letter in heard[start : start + 100]]
+            scores.append(12 * np.eye(len(LETTERS))[np.ravel(columns)])
+        return align_scores(scores, split_words(text), FRAME)
+
+
+def starts(alignment):
+    """In characters of what was heard."""
+    return [round(word.start / FRAME / 3) for word in alignment.transcript.words]
+
+
+def true_starts(heard, offset=0):
+    return [offset + index for index in range(len(heard)) if index == 0 or heard[index - 1] == " "]
+
+
+def missing(alignment):
+    return [" ".join(passage.words) for passage in alignment.missing]
+
+
+def babble(count, seed):
+    rng = np.random.default_rng(seed)
+    return " ".join("".join(rng.choice(LETTERS[2:-1], rng.integers(2, 9))) for _ in range(count))
+
+
+def test_words_get_the_times_of_their_letters_and_keep_their_spelling():
+    alignment = align("A “little” coffee — $5?", "__ a little coffee five dollars")
+    assert [(word.word, word.start, word.end) for word in alignment.transcript.words] == [
+        (" A", 0.18, 0.2),
+        (" “little”", 0.3, 0.62),
+        (" coffee —", 0.72, 1.04),
+        (" $5?", 1.14, 1.82),
+    ]
+
+
+def test_a_misheard_name_keeps_its_place_and_is_unsure():
+    heard = "we met shivawn at the station"
+    alignment = align("We met Siobhan at the station.", heard)
+    assert starts(alignment) == true_starts(heard)
+    assert [word.probability < 0.5 for word in alignment.transcript.words] == [False, False, True, False, False, False]
+
+
+def test_a_sentence_that_was_not_said_is_reported_from_its_first_word_to_its_last():
+    heard = "the work is done the windows are late"
+    alignment = align("The work is done.\nThe roof fell in on Monday.\nThe windows are late.", heard)
+    assert missing(alignment) == ["The roof fell in on Monday."]
+    assert (alignment.missing[0].line, alignment.missing[0].after) == (2, alignment.transcript.segments[0].end)
+    assert starts(alignment) == true_starts(heard)
+
+
+@pytest.mark.parametrize(("unsaid", "unwritten"), [(0, 30), (30, 0), (30, 30), (400, 0), (0, 2500), (400, 400)])
+@pytest.mark.parametrize("before", [0, 20, 40])
+def test_text_and_audio_meet_again_after_parting(before, unsaid, unwritten):
+    shared = babble(40, seed=0).split()
+    head, tail, extra_text = shared[:before], shared[before:], babble(unsaid, seed=1)
+    heard = [*head, *babble(unwritten, seed=2).split(), *tail]
+    alignment = align(" ".join([*head, extra_text, *tail]), " ".join(heard))
+    assert missing(alignment) == ([extra_text] if unsaid else [])
+    truth = true_starts(" ".join(heard))
+    assert starts(alignment) == truth[:before] + truth[before + unwritten :]
+
+
+def test_a_passage_that_is_repeated_is_matched_in_order():
+    verse = babble(25, seed=3)
+    misheard = verse.replace("e", "i")
+    heard = " ".join([misheard] * 5 + [verse] * 5)
+    assert starts(align(" ".join([verse] * 10), heard)) == true_starts(heard)
+
+
+@pytest.mark.parametrize("heard", ["", "_" * 500, babble(50, seed=4)], ids=["nothing", "silence", "other words"])
+def test_nothing_is_found_in_audio_without_the_text(heard):
+    text = "Nobody ever said any of these words."
+    alignment = align(text, heard)
+    assert (alignment.transcript.segments, missing(alignment)) == ((), [text])
+
+
+def test_segments_close_at_sentences_and_pauses_and_after_fifteen_seconds():
+    long = babble(100, seed=5)
+    segments = align(f"Yes sir. We can wait {long}", f"yes sir we can {'_' * 30} wait {long}").transcript.segments
+    assert [segment.text for segment in segments[:2]] == ["Yes sir.", "We can"]
+    assert all(segment.end - segment.start <= 15 for segment in segments)
+
+
+def test_the_scores_are_never_all_in_memory():
+    text = babble(1200, seed=6)
+    tracemalloc.start()
+    alignment = align(text, text)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert alignment.transcript.words[-1].end > 420
+    assert starts(alignment) == true_starts(text)
+    assert peak < 2e6  # the scores alone are 2.5 MB
+
+
+@given(st.lists(st.integers(0, 3), max_size=14), st.lists(st.integers(0, 3), max_size=14))
+def test_the_common_subsequence_is_a_longest_one(a, b):
+    @cache
+    def longest(i, j):
+        if i == len(a) or j == len(b):
+            return 0
+        return 1 + longest(i + 1, j + 1) if a[i] == b[j] else max(longest(i + 1, j), longest(i, j + 1))
+
+    pairs = list(common_subsequence(np.array(a), np.array(b)))
+    assert len(pairs) == longest(0, 0)
+    assert all(a[i] == b[j] for i, j in pairs)
+    assert (np.diff(np.reshape(pairs, (-1, 2)), axis=0) > 0).all()
