@@ -39,6 +39,7 @@ def main() -> None:
         run.finished.wait()
     svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)  # which would fetch a font from the web
     svg = svg.replace("Fira Code, monospace", "Fira Code, Menlo, DejaVu Sans Mono, Consolas, monospace")
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     Path(__file__).with_suffix(".svg").write_text(svg, encoding="utf-8")
 
 

@@ -63,10 +63,7 @@ class TranscriptView(ScrollView, can_focus=True):
         changed = max(len(self.entries) - 1, 0)  # a dictated mark may move to the entry before
         add_entry(self.entries, entry)
         self._latest = max(self._latest, entry.start)
-        # The rest of the partial stays until the next one comes, so that words do not blink away.
-        if self.partial and isinstance(entry, Segment):
-            later = tuple(word for word in self.partial.words if word.start >= entry.end)
-            self.partial = Segment(later) if later else None
+        self.partial = None
         self._lay_out(changed)
 
     def show_partial(self, partial: Segment | None) -> None:

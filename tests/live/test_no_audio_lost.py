@@ -4,13 +4,14 @@ import errno
 import itertools
 import threading
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from speechapp import Segment
+from speechapp import Segment, Word
 from speechapp.jobs.live import autosave, backlog
 from speechapp.jobs.live.backlog import Backlog, Break
 from speechapp.jobs.live.events import Partial
@@ -176,3 +177,15 @@ def test_partials_are_frequent_in_speech_and_silence_and_cheap_in_noise():
     assert spent_on_partials(0.001, found_words=False)[1] < 0.35
     share, period = spent_on_partials(0.1, found_words=False)
     assert share < 0.06 and period < 3
+
+
+def test_the_words_after_a_final_stay_as_a_partial(begin, talker):
+    words = tuple(Word(f" {text}", start, start + 0.5, 1) for start, text in enumerate(["Good.", "We", "walked"]))
+    stream = Mock(seconds=1.0, partial=Mock(return_value=Segment(words)), finish=list, flush=list)
+    stream.feed.side_effect = [[], [Segment(words[:1])]]
+    run = begin(talker, load=lambda *_: Mock(stream=lambda **_: stream))
+    shown = (event for event in iter(lambda: run.events.get(timeout=60), None) if isinstance(event, Partial | Segment))
+    talker.say(TALK[:800])
+    assert next(shown).segment.text == "Good. We walked"
+    talker.say(TALK[:800])
+    assert (next(shown).text, next(shown).segment.text) == ("Good.", "We walked")

@@ -180,10 +180,13 @@ class LiveRun:
         self._hearing_speech = False
 
     def _feed(self, stream: "Stream", samples: Samples) -> None:
-        began = time.perf_counter()
-        self._publish(stream.feed(samples))
+        began, guessed = time.perf_counter(), self._partial
+        self._publish(finals := stream.feed(samples))
         self._speedometer.add(len(samples) / SAMPLE_RATE, time.perf_counter() - began)
         self._heard += len(samples)
+        if finals and guessed:  # the rest of it stands until the next one is made, so that words do not blink away
+            rest = tuple(word for word in guessed.words if word.start >= finals[-1].end)
+            self._show_partial(Segment(rest) if rest else None)
         self._hearing_speech = stream.hearing_speech
         settled = max(self._saved_until - CONTEXT_SECONDS, stream.seconds - UNSETTLED_SECONDS)
         self._backlog.release(round(settled * SAMPLE_RATE))
@@ -207,9 +210,7 @@ class LiveRun:
             if isinstance(entry, Segment):
                 entry = self._dictation.final(entry) if self._dictation else entry
                 self._saved_until = entry.end
-                if self._partial:  # what is left of it stays on screens, so the next partial is sent even if empty
-                    later = tuple(word for word in self._partial.words if word.start >= entry.end)
-                    self._partial = Segment(later) if later else None
+                self._partial = None
                 self._schedule.heard_words()
             if self._autosave:
                 self._autosave.append(entry)
