@@ -5,7 +5,6 @@ import random
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +12,18 @@ import pytest
 import soundfile
 
 from speechapp.jobs.batch import transcription
-from tests.batch.commands import BASE, contents, put, transcribe, wait_for
+from tests.batch.commands import BASE, contents, put, transcribe
 from tests.clips import RATE, samples_of
 from tests.files.media import HELLO, MEETING, encode
 
-# The real command line, with a checkpoint after every block so that a kill often lands in the writing of one.
-EAGER = """
+# The real command line, with a checkpoint after every block. It gets a signal in the middle of its nth write.
+DOOMED = """
+import itertools, os, sys
 from speechapp.cli.main import main
 from speechapp.jobs.batch import transcription
 transcription.CHECKPOINT_SECONDS, transcription.CHECKPOINT_SHARE = 0, float("inf")
+stop, nth, writes = int(sys.argv.pop()), int(sys.argv.pop()), itertools.count(1)
+os.fsync = lambda file: next(writes) == nth and os.kill(os.getpid(), stop)
 main()
 """
 
@@ -46,22 +48,14 @@ def interrupted(run, model, at, *arguments):
 def test_a_job_killed_at_several_points_gives_identical_files(base_recognizer, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     put("in/a.flac", "in/x/c.flac")
-    encode(Path("in/b.mp3"), "-ar", 44100, "-ac", 2, source=MEETING)
+    encode(Path("in/b.mp3"), "-ar", 44100, "-ac", 2, "-t", 16, source=MEETING)
     assert transcribe("in", "-o", "whole", "-f", "all").returncode == 0
-
-    def checkpoint_times():
-        return {path.stat().st_mtime_ns for path in Path("out").rglob("*.wip")}
 
     chance = random.Random(5)
     for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
-        command = [sys.executable, "-c", EAGER, "transcribe", "in", "-o", "out", "-f", "all", *BASE]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
-            for _ in range(chance.randint(2, 6)):
-                before = checkpoint_times()
-                wait_for(lambda before=before: checkpoint_times() != before)
-            time.sleep(chance.uniform(0, 0.02))
-            job.send_signal(stop)
-            assert "Traceback" not in job.communicate()[1]
+        arguments = ("transcribe", "in", "-o", "out", "-f", "all", *BASE, chance.randint(4, 11), int(stop))
+        job = subprocess.run([sys.executable, "-c", DOOMED, *map(str, arguments)], capture_output=True, text=True)
+        assert "Traceback" not in job.stderr
         assert job.returncode == (130 if stop == signal.SIGINT else -stop)
         assert contents("out").items() <= contents("whole").items(), "no file is ever half written"
     assert transcribe("in", "-o", "out", "-f", "all").returncode == 0

@@ -177,8 +177,8 @@ def test_no_words_or_unsure_ones_bring_a_warning(samples, cause, run):
 
 
 def test_a_hints_file_gives_the_same_however_it_was_saved(run):
-    Path("clean.txt").write_bytes(b"Old Stone Bridge\nO'Brien\n")
-    Path("windows.txt").write_bytes("\ufeffOld Stone Bridge\r\n\r\nO’Brien\r\n".encode())
+    Path("clean.txt").write_bytes("Öld Stone Bridge\nO'Brien\n".encode())
+    Path("windows.txt").write_bytes("\ufeffÖld Stone Bridge\r\n\r\nO’Brien\r\n".encode())
     clean = run("transcribe", CLIP, "--hints", "clean.txt").stdout
-    assert "Old Stone Bridge" in clean
+    assert "öld stone bridge" in clean.lower()
     assert run("transcribe", CLIP, "--hints", "windows.txt").stdout == clean
