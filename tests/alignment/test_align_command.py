@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,8 +6,8 @@ import soundfile
 from click.testing import CliRunner
 
 from speechapp.cli.main import speechapp
+from tests.clips import RECORDINGS
 
-RECORDINGS = Path(__file__).parents[2] / "recordings"
 NUMBERS = "The school was built in 1984 & it now has 205 students."
 
 
