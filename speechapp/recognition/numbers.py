@@ -14,6 +14,7 @@ CURRENCIES = {"dollar": "$", "dollars": "$", "euro": "€", "euros": "€"}  # p
 MONTH = re.compile("January|February|March|April|May|June|July|August|September|October|November|December")
 # Digits would spoil the number before one of these: "ten o'clock", "eleven twelfths", "twelve and a half".
 KEEPS_WORDS = re.compile(r"(o'clock|thirds|[a-z]+(?<!mon)ths|and a (half|quarter)|and (two thirds|three quarters))\b")
+KEEPS_WORDS_AFTER = re.compile(r"\b((?<!the )past|quarter to|point)$")  # "half past ten", "point five percent"
 
 
 def write_numbers(words: Sequence[StyledWord]) -> list[StyledWord]:
@@ -76,7 +77,8 @@ def _read(words: Sequence[StyledWord], start: int, stop: int) -> tuple[str, int]
     """The written form of a run, and where it stops once its unit is taken in."""
     run = [word.heard.text for word in words[start:stop]]
     following = _said(words, stop, 6)
-    if KEEPS_WORDS.match(" ".join(following)):
+    preceding = " ".join(word.heard.text + word.mark for word in words[max(0, start - 2) : start])
+    if KEEPS_WORDS.match(" ".join(following)) or KEEPS_WORDS_AFTER.search(preceding):
         return None
     if run[-1] in grammar.ORDINALS:
         # The decoder's capital tells the months from the verbs in "you may first ask".

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.heard import HeardWord
 from speechapp.recognition.numbers import may_be_in_number, write_numbers
-from speechapp.recognition.styled import SAMPLE_RATE, StyledWord
+from speechapp.recognition.styled import StyledWord
 from speechapp.transcript import Segment, Word
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ SHORT_PAUSE = round(0.5 * SAMPLE_RATE)  # closes a segment if its sentence is co
 LONG_PAUSE = round(1.2 * SAMPLE_RATE)  # closes it in any case
 LONGEST_SEGMENT = 15 * SAMPLE_RATE
 LOOKAHEAD = 3  # words that must follow a word before its styling is decided, unless a pause comes first
-CONTEXT = 20  # words of earlier segments that are kept for the styler to read
+CONTEXT = 24  # words of earlier segments that are kept: a few more than the styler reads
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from speechapp.recognition.heard import HeardWord
 
-SAMPLE_RATE = 16_000
 SENTENCE_ENDS = (".", "?", "!")
 
 
