@@ -21,7 +21,7 @@ from speechapp.storage import asset_path
 
 # A passage is what the bridge reads at once. Together these make the 60 words that it was trained on.
 WORDS_BEFORE, WORDS_STYLED, WORDS_AFTER = 20, 34, 6
-COMPLETE = 0.7  # how sure the sentence-end head must be
+COMPLETE = 0.8  # how sure the sentence-end head must be; less, and too many clauses before a comma are cut off
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -23,7 +23,7 @@ from training.styling.twin import STATE_WIDTH, WIDTH, Twin
 
 Batch = dict[str, Tensor]
 
-HELD_OUT = 4000  # passages
+HELD_OUT = 576  # passages
 LEARNING_RATE = 2e-3  # for 96 passages a step
 STATE_DROPOUT = 0.05  # also stands in for the noise of the int8 language model
 CUE_GAIN = 4.0  # the few cues start this much louder, or the 768 states would drown them
@@ -106,6 +106,7 @@ def main() -> None:
     parser.add_argument("cache", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--resume", type=Path, help="weights to go on from, at half the learning rate")
     parser.add_argument("--batch", type=int, default=24, help="passages in a step")
     args = parser.parse_args()
 
@@ -114,14 +115,16 @@ def main() -> None:
     gc.disable()  # it would walk millions of words, over and over
     examples = Examples(args.cache)
     states = torch.from_numpy(np.load(args.cache / "states.npy", mmap_mode="c"))
-    held_out, training = np.split(np.arange(len(examples.lengths)), [min(HELD_OUT, len(examples.lengths) // 40)])
+    held_out, training = np.split(np.arange(len(examples.lengths)), [min(HELD_OUT, len(examples.lengths) // 10)])
     held_out_keys = batches(held_out, examples.lengths, args.batch, rng)
     keys = [key for _ in range(args.epochs) for key in batches(training, examples.lengths, args.batch, rng)]
 
     learner = Learner()
     learner.twin.bridge.state_mean.copy_(torch.from_numpy(examples.features.state_mean))
     learner.twin.bridge.state_scale.copy_(torch.from_numpy(examples.features.state_scale))
-    rate = LEARNING_RATE * (args.batch / 96) ** 0.5
+    if args.resume:
+        learner.twin.load_state_dict(load_file(args.resume))
+    rate = LEARNING_RATE * (args.batch / 96) ** 0.5 / (2 if args.resume else 1)
     optimiser = torch.optim.AdamW(learner.parameters(), rate, (0.9, 0.98), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 200, 1 - step / len(keys)))
     started = time.monotonic()

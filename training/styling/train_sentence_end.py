@@ -18,7 +18,7 @@ from training.styling.examples import Speakers
 def chance_of_pause(mark: str) -> float:
     """The head is asked only in a pause, so each word counts as often as a pause would follow it."""
     speakers, rng = Speakers(), np.random.default_rng(0)
-    return float(np.mean([speakers.pauses([mark] * 20, rng) >= 0.5 for _ in range(2000)]))
+    return float(np.mean([speakers.pauses([mark] * 20, rng) >= 0.5 for _ in range(1000)]))
 
 
 def main() -> None:
@@ -36,11 +36,11 @@ def main() -> None:
 
     # A few of the states' dimensions are huge and almost constant. Whitening lets the optimiser converge, and the
     # head, which has no bias, finds one among them. The floor keeps it off directions that int8 noise would swamp.
-    sample = states[training][:100_000].double()
+    sample = states[training][:20_000].double()
     variances, axes = torch.linalg.eigh(sample.T @ sample / len(sample))
     whiten = (axes / (variances + 0.1 * variances.median()).sqrt()).float()
     weight = torch.zeros(states.shape[1], requires_grad=True)
-    optimiser = torch.optim.LBFGS([weight], max_iter=200, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS([weight], max_iter=50, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
