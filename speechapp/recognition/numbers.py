@@ -15,6 +15,8 @@ MONTH = re.compile("January|February|March|April|May|June|July|August|September|
 # Digits would spoil the number before one of these: "ten o'clock", "eleven twelfths", "twelve and a half".
 KEEPS_WORDS = re.compile(r"(o'clock|thirds|[a-z]+(?<!mon)ths|and a (half|quarter)|and (two thirds|three quarters))\b")
 KEEPS_WORDS_AFTER = re.compile(r"\b((?<!the )past|quarter to|point)$")  # "half past ten", "point five percent"
+# A breath within a number may get a comma: "one thousand, two hundred", "twelve dollars, and fifty cents".
+COMMA_WITHIN = re.compile(r"(thousand|\w+illion), \w+ hundred\b|(dollar|euro)s?, and (\w+ ){1,2}cents?\b")
 
 
 def write_numbers(words: Sequence[StyledWord]) -> list[StyledWord]:
@@ -38,16 +40,11 @@ def _said(words: Sequence[StyledWord], start: int, count: int) -> list[str]:
     """Up to `count` words from `start` that go on the phrase before them, with no mark or hint in between."""
     said = []
     for i in range(start, min(start + count, len(words))):
-        before = words[i - 1]
-        groups_digits = before.mark == "," and grammar.SCALES.get(before.heard.text, 0) >= 1000
-        if words[i].heard.spelling or (before.mark and not (groups_digits and _is_hundreds(words[i : i + 2]))):
+        around = " ".join(word.heard.text + word.mark for word in words[i - 1 : i + 4])
+        if words[i].heard.spelling or (words[i - 1].mark and not COMMA_WITHIN.match(around)):
             break
         said.append(words[i].heard.text)
     return said
-
-
-def _is_hundreds(words: Sequence[StyledWord]) -> bool:
-    return len(words) == 2 and words[0].heard.text in grammar.ONES and words[1].heard.text == "hundred"
 
 
 def _runs(words: Sequence[StyledWord]) -> Iterator[tuple[int, int]]:

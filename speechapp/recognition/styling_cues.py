@@ -13,9 +13,7 @@ Tokenize = Callable[[str], Sequence[int]]
 
 START_TOKEN = 50256  # GPT-2's <|endoftext|>, which comes before a text
 MOST_TOKENS = 128
-STATE_DEPTH = (
-    4  # the layers that the bridge reads through: later ones trade the sense of a word for a guess at the next
-)
+STATE_DEPTH = 4  # layers of the language model that the bridge reads through
 # A pause fills these steps one after another. Its length tells little once it would close a segment anyway.
 PAUSE_STEPS = np.array([0.0, 0.04, 0.08, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.2], np.float32)
 

@@ -63,7 +63,7 @@ class Examples:
         count, quiet = _ending(marks, pauses, rng)
         words, rows = passage.words[:count], slice(self._starts[index], self._starts[index] + count)
         marks_before = [passage.mark_before, *marks[: count - 1]]
-        decided = rng.integers(min(count, 24)) if rng.random() < 0.4 else 0
+        decided = int(rng.integers(min(count, 24))) if rng.random() < 0.4 else 0
         letters = self._speakers.letters(self.features.misheard[rows], max(len(word.text) for word in words), rng)
         sureness = [row[: len(word.text)] for word, row in zip(words, letters.tolist(), strict=True)]
 
@@ -82,7 +82,7 @@ class Examples:
         }
 
         texts = [word.text.lower() for word in words]
-        first = rng.integers(decided, count)
+        first = int(rng.integers(decided, count))
         if rng.random() < 0.25:
             first = max(decided, count - words_in_span(texts[::-1]))
         within = slice(first, first + words_in_span(texts[first:]))

@@ -46,11 +46,12 @@ def main() -> None:
     parser.add_argument("cache", type=Path)
     args = parser.parse_args()
 
-    pauses, letters = defaultdict(list), defaultdict(list)
+    pauses: dict[str, list[float]] = defaultdict(list)
+    letters: dict[str, list[float]] = defaultdict(list)
     for text, calls in styled_recordings(args.data, args.cache):
         written, heard = label(text), [word for words, _ in calls for word in words]
-        texts = [" ".join(word.text.lower() for word in words) for words in (written, heard)]
-        for run in jiwer.process_words(*texts).alignments[0]:
+        reference, hypothesis = [" ".join(word.text.lower() for word in words) for words in (written, heard)]
+        for run in jiwer.process_words(reference, hypothesis).alignments[0]:
             words = heard[run.hyp_start_idx : run.hyp_end_idx]
             letters["right" if run.type == "equal" else "wrong"] += [p for w in words for p in w.letter_probabilities]
             if run.type == "equal":

@@ -8,6 +8,7 @@ import gc
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from speechapp.recognition.styling_spans import ALLOWED, MARKS, SPACE
+from speechapp.recognition.styling_spans import ALLOWED, MARKS, SPACE, TOKEN_IDS
 from training.styling.examples import IGNORED, Examples
 from training.styling.features import STEPS_PER_DEVIATION
 from training.styling.twin import STATE_WIDTH, WIDTH, Twin
@@ -25,8 +26,15 @@ Batch = dict[str, Tensor]
 
 HELD_OUT = 576  # passages
 LEARNING_RATE = 2e-3  # for 96 passages a step
-STATE_DROPOUT = 0.05  # also stands in for the noise of the int8 language model
+STATE_DROPOUT = 0.05
+# Added to the comma's logit at the end. Greedy decoding drops commas that are merely likely, and real readers pause
+# longer at some than the drawn ones do. Chosen with `score`.
+COMMA_BIAS = 1.0
 CUE_GAIN = 4.0  # the few cues start this much louder, or the 768 states would drown them
+
+
+def ids(tokens: str) -> list[int]:
+    return [TOKEN_IDS[token] for token in tokens]
 
 
 class Learner(nn.Module):
@@ -47,7 +55,7 @@ class Learner(nn.Module):
             bridge.places.copy_(10 * decoder.positions)
             decoder.cross_attention.query.weight.copy_(torch.eye(WIDTH))
             decoder.cross_attention.key.weight.copy_(torch.eye(WIDTH))
-            decoder.tokens[30:56] = decoder.tokens[4:30] + 0.1 * torch.randn(WIDTH)
+            decoder.tokens[ids(ascii_uppercase)] = decoder.tokens[ids(ascii_lowercase)] + 0.1 * torch.randn(WIDTH)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Logits for each word's case and mark, and the decoder's for each place."""
@@ -89,14 +97,14 @@ def loaded(examples: Examples, states: Tensor, keys: list[tuple[int, NDArray]]) 
 @torch.no_grad()
 def scores(learner: Learner, held_out: Iterable[Batch]) -> str:
     """The decoder's F1 with the true prefix, on text that it has not seen."""
-    kinds = {"capital": range(30, 56), "comma": [59], "end": [58, 60, 62], "question": [60]}
+    kinds = {"capital": ascii_uppercase, "comma": ",", "end": ".?!", "question": "?"}
     pairs, losses = [], []
     for batch in held_out:
         pairs.append(torch.stack([learner(batch)[2].argmax(-1).flatten(), batch["choices"].flatten()]))
         losses.append(learner.loss(batch).item())
     report = f"loss {np.mean(losses):.4f}"
     for kind, tokens in kinds.items():
-        got, wanted = torch.isin(torch.cat(pairs, 1), torch.tensor(tokens))
+        got, wanted = torch.isin(torch.cat(pairs, 1), torch.tensor(ids(tokens)))
         report += f", {kind} {200 * (got & wanted).sum() / (got.sum() + wanted.sum()):.1f}"
     return report
 
@@ -138,6 +146,7 @@ def main() -> None:
         if step % 200 == 0:
             print(f"step {step} of {len(keys)}, {time.monotonic() - started:.0f} s: loss {loss.item():.3f}", flush=True)
 
+    learner.twin.decoder.bias.data[TOKEN_IDS[","]] += COMMA_BIAS
     weights = {name: tensor.half() for name, tensor in learner.twin.state_dict().items()}
     save_file(weights, args.output, metadata={"version": "1"})
     print(f"{len(keys)} steps in {time.monotonic() - started:.0f} s")

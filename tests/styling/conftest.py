@@ -1,0 +1,12 @@
+import pytest
+
+from speechapp.engine.kernels.workspace import Workspace
+from speechapp.progress import no_progress
+from speechapp.recognition.language import LanguageModel
+from speechapp.recognition.loading import load_language_model
+from speechapp.recognition.styling import Styler
+
+
+@pytest.fixture(scope="session")
+def styler():
+    return Styler.load(LanguageModel(load_language_model(no_progress), Workspace(1)))

@@ -1,0 +1,53 @@
+"""Heard words from a script, in which a number stands for a pause of so many seconds."""
+
+from speechapp.audio import SAMPLE_RATE
+from speechapp.recognition.heard import HeardWord
+from speechapp.recognition.segments import Segmenter
+
+
+def samples(seconds):
+    return round(seconds * SAMPLE_RATE)
+
+
+def say(script):
+    words, now = [], 0
+    for item in script.split():
+        if item[0].isdigit():
+            now += samples(float(item))
+        else:
+            text, _, spelling = item.partition("=")
+            end = now + samples(0.06 * len(text))
+            words.append(HeardWord(text, now, end, (0.99,) * len(text), spelling or None))
+            now = end + samples(0.06)
+    return words
+
+
+def calls(words, window=12, silence=0.0):
+    """As a stream makes them: a window closes when it is full or 0.5 s into a pause, then the clock ticks on."""
+    batch = []
+    for word, later in zip(words, [*words[1:], None], strict=True):
+        batch.append(word)
+        quiet_until = later.start if later else word.end + samples(silence)
+        if len(batch) == window or not later or quiet_until >= word.end + samples(0.5):
+            settled = min(quiet_until, word.end + samples(0.5))
+            yield batch, settled
+            batch = []
+            for tick in range(settled + samples(0.1), quiet_until + 1, samples(0.1)):
+                yield [], tick
+
+
+def finals(styler, words, **timing):
+    """Each segment that closes without a flush, with the second at which it does."""
+    segmenter = Segmenter(styler)
+    return [
+        (s, settled / SAMPLE_RATE) for new, settled in calls(words, **timing) for s in segmenter.advance(new, settled)
+    ]
+
+
+def segments(styler, words, **timing):
+    segmenter = Segmenter(styler)
+    return [s for call in calls(words, **timing) for s in segmenter.advance(*call)] + segmenter.flush()
+
+
+def written(styler, script, **timing):
+    return " ".join(segment.text for segment in segments(styler, say(script), **timing))

@@ -1,0 +1,37 @@
+"""The shipped weights, on everyday sentences that are not in their training text."""
+
+import pytest
+
+from speechapp.recognition.styled import StyledWord
+from tests.styling.speaking import say, written
+from training.styling.corpus import label
+
+EVERYDAY = {
+    "where can i find a good dentist": "Where can I find a good dentist?",
+    "could you water the plants while i'm away": "Could you water the plants while I'm away?",
+    "my sister jennifer flies to portugal in october": "My sister Jennifer flies to Portugal in October.",
+    "we heard it on the bbc last friday": "We heard it on the BBC last Friday.",
+    "if the printer jams again 0.3 just turn it off": "If the printer jams again, just turn it off.",
+    "the server is down 0.7 is anyone looking at it": "The server is down. Is anyone looking at it?",
+    "please put the 0.8 boxes in the 0.6 garage": "Please put the boxes in the garage.",
+    "well 0.2 i'm not sure that he will agree": "Well, I'm not sure that he will agree.",
+}
+
+
+@pytest.mark.parametrize(("script", "expected"), EVERYDAY.items())
+def test_everyday_speech_reads_as_it_would_be_written(styler, script, expected):
+    assert written(styler, script) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "complete"),
+    [
+        ("I left the report on your desk this morning", True),
+        ("It was late. We all went home", True),
+        ("I left the report on your", False),
+        ("It was late. When we got home", False),
+    ],
+)
+def test_the_head_knows_a_complete_sentence(styler, text, complete):
+    words = [StyledWord(say(word.text.lower())[0], *word) for word in label(text)]
+    assert styler.is_complete(words) == complete
