@@ -104,7 +104,7 @@ def report_latency(shown: list[Shown]) -> None:
     print(f"end of a word to first shown right: {spread(delays)}")
     print(f"end of a sentence to its final:     {spread(final_delays(shown)[:, 1])}, while the speaker goes on")
     first, last = np.median(delays[ends <= 60]), np.median(delays[ends >= ends[-1] - 60])
-    print(f"lag, as the median word's delay:    {first:.2f} s in minute 1, {last:.2f} s in minute {ends[-1] / 60:.0f}")
+    print(f"lag, as the median word's delay:    {first:.2f} s in the first minute, {last:.2f} s in the last")
 
 
 def with_stops(speech: np.ndarray, shown: list[Shown], count: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from speechapp.tui.app import LiveApp
 
 RECORDING = Path(__file__).parents[1] / "recordings" / "meeting.flac"
 SIZE = (80, 14)
-PARTIAL_HAS = "before"  # in the last sentence
+PARTIAL_HAS = "send me"  # in the last sentence
 
 
 async def take_screenshot(run: LiveRun) -> str:
