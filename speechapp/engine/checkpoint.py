@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16)
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
@@ -47,6 +46,8 @@ class Checkpoint:
     """A folder's config and tensors. Every tensor is checked against the shape that the config implies."""
 
     def __init__(self, folder: Path, progress: Progress, step: str) -> None:
+        import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16; only a first start needs it)
+
         self.folder = folder
         self.config = read_json(folder / "config.json")
         self._files: dict[str, Path] = {}

@@ -125,7 +125,7 @@ class Hints:
             node.phrase = Phrase(tuple(spellings), tuple(letters))
 
     def spot(self, scores: np.ndarray, boundaries: Sequence[int], exact: bool) -> list[Spot]:
-        """The best spots that do not overlap, in order. Each starts and stops at one of the boundaries between words."""
+        """The best spots that do not overlap, in order. Each starts and stops at a boundary between words."""
         blank, space = self._alphabet.blank, self._alphabet.space
         shortfalls = (scores.max(axis=1, keepdims=True) - scores).tolist()
         edges, spots = set(boundaries), []

@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,11 +24,9 @@ from speechapp.recognition.samples import Audio, Intake, as_floats
 from speechapp.recognition.search import Search
 from speechapp.recognition.segments import Segmenter
 from speechapp.recognition.stream import WINDOW, Stream
+from speechapp.recognition.styling import Styler
 from speechapp.storage import asset_path
 from speechapp.transcript import Transcript
-
-if TYPE_CHECKING:
-    from speechapp.recognition.styling import Styler
 
 __all__ = ["Recognizer", "Stream"]
 
@@ -149,13 +146,8 @@ class Recognizer:
         return LanguageModel(load_language_model(self._progress), self._work)
 
     @cached_property
-    def _styler(self) -> "Styler | None":
-        try:
-            from speechapp.recognition.styling import Styler
-
-            return Styler.load(self._language)
-        except (ImportError, FileNotFoundError):
-            return None
+    def _styler(self) -> Styler:
+        return Styler.load(self._language)
 
 
 def default_threads(processes: int = 1) -> int:

@@ -6,14 +6,12 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from speechapp.audio import SAMPLE_RATE
+from speechapp.audio import MAX_CHANNELS, MAX_RATE, MIN_RATE, SAMPLE_RATE
 from speechapp.audio.mixing import ChannelMixer
 from speechapp.errors import InvalidInputError
 
 Audio = ArrayLike | bytes | bytearray | memoryview
 
-LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
-MOST_CHANNELS = 64
 LARGEST_SAMPLE = 1e12  # far above any scale in use, and far below where sums would overflow
 
 
@@ -21,8 +19,8 @@ class Intake:
     """Remembers what one block leaves over for the next: half a sample, the mixer's view, the resampler's tail."""
 
     def __init__(self, sample_rate: float) -> None:
-        if not isinstance(sample_rate, Real) or not LOWEST_RATE <= sample_rate <= HIGHEST_RATE:
-            raise InvalidInputError(f"sample_rate must be from {LOWEST_RATE} to {HIGHEST_RATE}, not {sample_rate!r}")
+        if not isinstance(sample_rate, Real) or not MIN_RATE <= sample_rate <= MAX_RATE:
+            raise InvalidInputError(f"sample_rate must be from {MIN_RATE} to {MAX_RATE}, not {sample_rate!r}")
         self._odd_byte = b""
         self._mixer = ChannelMixer()
         self._resampler = None if sample_rate == SAMPLE_RATE else soxr.ResampleStream(sample_rate, SAMPLE_RATE, 1)
@@ -50,7 +48,7 @@ def as_floats(audio: ArrayLike) -> np.ndarray:
     samples = np.asarray(audio)
     if samples.dtype.kind not in "iuf":
         raise InvalidInputError(f"samples must be integers, floats or 16-bit bytes, not {samples.dtype}")
-    if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 1 <= samples.shape[1] <= MOST_CHANNELS):
+    if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 1 <= samples.shape[1] <= MAX_CHANNELS):
         raise InvalidInputError(f"samples must have the shape (n,) or (n, channels), not {samples.shape}")
     if samples.dtype.kind != "f":
         # A list of Python ints becomes int64, which no audio format uses: those are 16-bit samples.

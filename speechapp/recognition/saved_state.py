@@ -1,4 +1,4 @@
-"""A stream's state as bytes. Checkpoints lie beside the outputs, perhaps in a shared folder, so reading runs no code."""
+"""A stream's state as bytes. Checkpoints may lie in a shared folder, so reading one runs no code."""
 
 import io
 import pickle

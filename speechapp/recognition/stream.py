@@ -79,7 +79,7 @@ class Stream:
         return self._at.quiet < PAUSE
 
     def feed(self, samples: Audio) -> list[Segment]:
-        """Take an array of shape (n,) or (n, channels), or 16-bit mono bytes. Returns the segments that became final."""
+        """Take an array of shape (n,) or (n, channels), or 16-bit mono bytes. Returns the new finals."""
         if self._finished:
             raise InvalidInputError("this stream has finished; start another with `Recognizer.stream`")
         return self._take(self._intake.convert(samples))

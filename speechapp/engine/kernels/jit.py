@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import pickle
 import typing
 from collections.abc import Callable
 from contextlib import suppress
@@ -59,16 +60,24 @@ class Kernel:
     def compiled(self) -> Any:
         if self._compiled is None:
             folder = code_folder()
-            theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             try:
-                self._compiled = numba.njit(self.signature, cache=os.access(folder, os.W_OK), **OPTIONS)(self.function)
-            finally:
-                numba.config.CACHE_DIR = theirs
+                self._compiled = self._compile(folder)
+            except (EOFError, pickle.UnpicklingError):  # a power cut can leave Numba's files half written
+                for path in folder.glob(f"*/*.{self.function.__name__}-*"):
+                    path.unlink(missing_ok=True)
+                self._compiled = self._compile(folder)
         return self._compiled
+
+    def _compile(self, folder: Path) -> Any:
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            return numba.njit(self.signature, cache=os.access(folder, os.W_OK), **OPTIONS)(self.function)
+        finally:
+            numba.config.CACHE_DIR = theirs
 
 
 def code_folder(*other_sources: Path) -> Path:
-    """Where compiled kernels are kept. Numba misses edits to inlined functions, so the name has a digest of them all."""
+    """Where compiled kernels are kept. Numba misses edits to inlined code, so the name has a digest of it all."""
     sources = sorted(path for folder in (Path(__file__).parent, *other_sources) for path in folder.glob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
     folder = cache_folder() / "kernels" / f"{TARGET.name}-{digest.hexdigest()[:12]}"

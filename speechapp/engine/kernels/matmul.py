@@ -20,7 +20,7 @@ from speechapp.engine.kernels.jit import (
 from speechapp.engine.kernels.packing import BLOCK, PANEL
 from speechapp.engine.kernels.targets import TARGET
 from speechapp.engine.kernels.threads import claim
-from speechapp.engine.kernels.tiles import prefetch, tile
+from speechapp.engine.kernels.tiles import STEP_BYTES, prefetch, tile
 from speechapp.engine.kernels.vectors import WIDTH, Vector, load, store
 
 TILE_ROWS, TILE_COLUMNS = TARGET.tile_rows, TARGET.tile_columns
@@ -41,6 +41,14 @@ def multiply_strip(a: np.ndarray, panels: np.ndarray, columns: int, sums: np.nda
     """sums[:, :columns] = the first TILE_ROWS rows of `a` times the panels."""
     for column in range(0, columns, TILE_COLUMNS):
         tile(a, panels[column // PANEL :], sums[:, column:])
+
+
+@inline
+def prefetch_ahead(panels: np.ndarray, left: int, strip: int, strips: int) -> None:
+    """Ask for a strip's share of the block of weights at `left`, so that it is in the cache when its turn comes."""
+    lines = BLOCK // PANEL * panels.shape[1]
+    for line in range(strip * lines // strips, (strip + 1) * lines // strips):
+        prefetch(panels, left // PANEL * panels.strides[0] + line * STEP_BYTES)
 
 
 @inline
@@ -91,13 +99,16 @@ def int8_product(
     scratch: Scratch,
 ) -> None:
     """Σ (code − zero) × weight = Σ code × weight − zero × Σ weight, so the tile never sees the zero point."""
-    sums = scratch[worker]
+    sums, threads = scratch[worker], len(scratch)
     while True:
         top, left = task_corner(claim(turns), out)
         if top >= len(out):
             return
         columns = min(BLOCK, out.shape[1] - left)
-        for first in range(top, min(top + BAND, len(out)), TILE_ROWS):
+        strips = (min(BAND, len(out) - top) + TILE_ROWS - 1) // TILE_ROWS
+        for strip in range(strips):
+            first = top + strip * TILE_ROWS
+            prefetch_ahead(panels, left + threads * BLOCK, strip, strips)  # threads take turns, more often than not
             multiply_strip(codes[first:], panels[left // PANEL :], columns, sums)
             for row in range(first, min(first + TILE_ROWS, len(out))):
                 for i in range(0, columns, WIDTH):

@@ -14,8 +14,10 @@ from speechapp.engine.kernels.threads import Team
 Frames = np.ndarray  # float32 [frames, channels]; rows may overlap or lie apart, but each row is dense
 
 CACHE_LINE = 64
-SMALL_PASS = 16_384  # values; below this, and below
-SMALL_PRODUCT = 1_000_000  # multiplications, one thread has finished before a second could start
+
+# Below these sizes, one thread has finished before a second could start.
+SMALL_PASS = 16_384  # values
+SMALL_PRODUCT = 1_000_000  # multiplications
 
 
 @dataclass(frozen=True)
