@@ -9,10 +9,9 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from speechapp.audio.headers import has_outgrown_header
 from speechapp.audio import MAX_CHANNELS, MAX_RATE, MIN_RATE
+from speechapp.audio.headers import has_outgrown_header
 from speechapp.errors import SpeechappError
-
 
 # FFmpeg's names for the formats that hold their own sound. Playlists, which would open other files, are left out.
 TIMED_FORMATS = "asf,avi,flac,flv,matroska,mov,mpeg,mpegts,mxf,nut,ogg,rm,wtv"
