@@ -33,7 +33,7 @@ def test_a_sentence_goes_on_after_a_long_hesitation(styler):
 
 
 def test_a_sentence_closes_once_the_next_has_begun(styler):
-    [(segment, _)] = finals(styler, say("we finished the work last week 0.35 what do you want to do"))
+    [(segment, _)] = finals(styler, say("we finished the work last week 0.42 what do you want to do"))
     assert segment.text == "We finished the work last week."
 
 

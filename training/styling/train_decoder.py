@@ -27,9 +27,8 @@ Batch = dict[str, Tensor]
 HELD_OUT = 576  # passages
 LEARNING_RATE = 2e-3  # for 96 passages a step
 STATE_DROPOUT = 0.05
-# Added to the comma's logit at the end. Greedy decoding drops commas that are merely likely, and real readers pause
-# longer at some than the drawn ones do. Chosen with `score`.
-COMMA_BIAS = 1.0
+# Added to the logits at the end, and chosen with `score`: real readers pause at some commas as long as at a full stop.
+MARK_BIASES = {",": 0.5, ".": -0.5, "?": -0.5, "!": -0.5}
 CUE_GAIN = 4.0  # the few cues start this much louder, or the 768 states would drown them
 
 
@@ -146,7 +145,8 @@ def main() -> None:
         if step % 200 == 0:
             print(f"step {step} of {len(keys)}, {time.monotonic() - started:.0f} s: loss {loss.item():.3f}", flush=True)
 
-    learner.twin.decoder.bias.data[TOKEN_IDS[","]] += COMMA_BIAS
+    for mark, bias in MARK_BIASES.items():
+        learner.twin.decoder.bias.data[TOKEN_IDS[mark]] += bias
     weights = {name: tensor.half() for name, tensor in learner.twin.state_dict().items()}
     save_file(weights, args.output, metadata={"version": "1"})
     print(f"{len(keys)} steps in {time.monotonic() - started:.0f} s")
