@@ -39,8 +39,7 @@ class Example:
 class Network(nn.Module):
     """The gate as it is trained. `save` folds it into the engine's plain convolutions and linear layer.
 
-    Each position adds evidence for speech and none can take it away, so a word is not outvoted by the noise around
-    it. The positions share their weights, and padding adds nothing.
+    Speech counts the same wherever it lies, so the positions share their weights. Padding adds no evidence.
     """
 
     def __init__(self) -> None:
@@ -166,8 +165,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cache", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--steps", type=int, default=600, help="on the main part; half as many follow on both parts")
-    parser.add_argument("--threshold", type=float, default=0.15, help="the probability of speech that passes")
+    parser.add_argument("--steps", type=int, default=500, help="on the main part; half as many follow on both parts")
+    parser.add_argument("--threshold", type=float, default=0.2, help="the probability of speech that passes")
     arguments = parser.parse_args()
     save(fit(load_examples(arguments.cache), arguments.steps), arguments.threshold, arguments.output)
 
