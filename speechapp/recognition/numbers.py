@@ -14,7 +14,8 @@ CURRENCIES = {"dollar": "$", "dollars": "$", "euro": "€", "euros": "€"}  # p
 MONTH = re.compile("January|February|March|April|May|June|July|August|September|October|November|December")
 # Digits would spoil the number before one of these: "ten o'clock", "eleven twelfths", "twelve and a half".
 KEEPS_WORDS = re.compile(r"(o'clock|thirds|[a-z]+(?<!mon)ths|and a (half|quarter)|and (two thirds|three quarters))\b")
-KEEPS_WORDS_AFTER = re.compile(r"\b((?<!the )past|quarter to|point)$")  # "half past ten", "point five percent"
+# And after one of these: "half past ten", "point five percent", "two and twenty", "three, seventeen".
+KEEPS_WORDS_AFTER = re.compile(rf"\b((?<!the )past|quarter to|point|({'|'.join(grammar.ONES)})(,| and))$")
 # A breath within a number may get a comma: "one thousand, two hundred", "twelve dollars, and fifty cents".
 COMMA_WITHIN = re.compile(r"(thousand|\w+illion), \w+ hundred\b|(dollar|euro)s?, and (\w+ ){1,2}cents?\b")
 
@@ -24,7 +25,8 @@ def write_numbers(words: Sequence[StyledWord]) -> list[StyledWord]:
     written: list[StyledWord] = []
     done = 0
     for start, stop in _runs(words):
-        if start >= done and (found := _read(words, start, stop)):
+        preceding = " ".join(word.heard.text + word.mark for word in words[max(done, start - 2) : start])
+        if start >= done and not KEEPS_WORDS_AFTER.search(preceding) and (found := _read(words, start, stop)):
             text, stop = found
             written += [*words[done:start], _merged(words[start:stop], text)]
             done = stop
@@ -74,8 +76,7 @@ def _read(words: Sequence[StyledWord], start: int, stop: int) -> tuple[str, int]
     """The written form of a run, and where it stops once its unit is taken in."""
     run = [word.heard.text for word in words[start:stop]]
     following = _said(words, stop, 6)
-    preceding = " ".join(word.heard.text + word.mark for word in words[max(0, start - 2) : start])
-    if KEEPS_WORDS.match(" ".join(following)) or KEEPS_WORDS_AFTER.search(preceding):
+    if KEEPS_WORDS.match(" ".join(following)):
         return None
     if run[-1] in grammar.ORDINALS:
         # The decoder's capital tells the months from the verbs in "you may first ask".
