@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from speechapp.cli.loading import loading_progress
-from speechapp.cli.options import batch_model_options
+from speechapp.cli.options import model_options
 from speechapp.cli.output import complain, deliver, output_options
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import clock
@@ -29,7 +29,7 @@ QUOTE_WIDTH = 80  # of a passage in a warning; its line number finds the rest
 @click.argument("text_file", type=click.Path(path_type=Path))
 @output_options
 @click.option("--track", type=click.IntRange(min=1), metavar="N", help="The audio track, counted from 1.")
-@batch_model_options
+@model_options
 def command(audio: Path, text_file: Path, output: OutputOptions, track: int | None, model: ModelOptions) -> None:
     """Give times to a text that you already have, keeping its spelling and punctuation.
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from speechapp.cli.options import batch_model_options, decoding_options
+from speechapp.cli.options import decoding_options, model_options
 from speechapp.recognition.options import DecodingOptions, ModelOptions
 
 LABELS = {
@@ -21,7 +21,7 @@ LABELS = {
 @click.command("evaluate")
 @click.argument("manifest", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
-@batch_model_options
+@model_options
 @decoding_options
 def command(manifest: Path, as_json: bool, model: ModelOptions, decoding: DecodingOptions) -> None:
     """Measure accuracy on a tab-separated MANIFEST with the columns `audio` and `text`."""

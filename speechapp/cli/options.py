@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +23,6 @@ def model_options(command: Command) -> Command:
         return command(model=ModelOptions(model, threads, precision), **rest)
 
     return with_model
-
-
-def batch_model_options(command: Command) -> Command:
-    """`model_options`, and `--gpu`."""
-
-    @model_options
-    @click.option("--gpu", is_flag=True, help="Run the model on an NVIDIA card. Needs the cuda extra.")
-    @functools.wraps(command)
-    def with_gpu(model: ModelOptions, gpu: bool, **rest: Any) -> Any:
-        return command(model=replace(model, gpu=gpu), **rest)
-
-    return with_gpu
 
 
 def decoding_options(command: Command) -> Command:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from speechapp.cli.options import batch_model_options, decoding_options
+from speechapp.cli.options import decoding_options, model_options
 from speechapp.cli.output import check_one_input_or_txt, output_options
 from speechapp.jobs.batch.outputs import OutputOptions
 from speechapp.recognition.options import DecodingOptions, ModelOptions
@@ -38,7 +38,7 @@ def _parse_time(context: click.Context, option: click.Parameter, text: str | Non
 @click.option("--split-channels", is_flag=True, help="Take each channel as a speaker of its own.")
 @click.option("--jobs", type=click.IntRange(1, MAX_JOBS), default=1, metavar="N", help="Files at a time. Default: 1.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the job on this Dask cluster.")
-@batch_model_options
+@model_options
 @decoding_options
 def command(
     paths: tuple[str, ...],

@@ -42,6 +42,9 @@ class Encoder:
     def add_position(self, x: Frames, work: Workspace) -> None:
         """Attention is blind to order, so each frame is first told about its neighbours by a wide convolution."""
         for group, convolution in zip(side_by_side(x, len(self.position)), self.position, strict=True):
+            margin = convolution.kernel // 2
             padded = work.buffer("padded", len(x) + convolution.kernel - 1, group.shape[1])
-            neighbours = patches(work.pad(group, convolution.kernel // 2, padded), convolution)
+            padded[:] = 0
+            padded[margin : margin + len(x)] = group
+            neighbours = patches(padded, convolution)
             work.linear(neighbours, convolution.linear, group, activation=self.position_activation, add=True)

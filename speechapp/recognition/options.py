@@ -10,7 +10,6 @@ class ModelOptions:
     model: str = "large"
     threads: int | None = None  # None: chosen from the number of cores
     precision: str = "int8"
-    gpu: bool = False
 
 
 @dataclass(frozen=True)

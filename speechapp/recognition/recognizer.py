@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from speechapp.audio import SAMPLE_RATE
-from speechapp.engine.cuda import open_gpu, require_gpu
 from speechapp.engine.gate import Gate
 from speechapp.engine.kernels.jit import compile_kernels
 from speechapp.engine.kernels.workspace import Workspace
@@ -45,24 +44,17 @@ class Recognizer:
         threads: int | None = None,
         precision: str = "int8",
         *,
-        gpu: bool = False,
         progress: Progress = no_progress,
     ) -> None:
-        """`model` is "large", "base", a hub id or a folder, and `gpu` runs it on an NVIDIA card.
-
-        `progress` hears of a first start's slow steps.
-        """
+        """`model` is "large", "base", a hub id or a folder. `progress` hears of a first start's slow steps."""
         if precision not in ("int8", "float32"):
             raise InvalidInputError(f"precision must be int8 or float32, not {precision!r}")
         if threads is not None and threads < 1:
             raise InvalidInputError(f"threads must be at least 1, not {threads}")
-        if gpu:
-            require_gpu()
         self._progress = progress
         self._model = load_acoustic_model(find_source(os.fspath(model)), precision, progress)
         compile_kernels(progress)
         self._work = Workspace(threads or default_threads())
-        self._gpu = open_gpu(self._model.frontend, self._model.encoder) if gpu else None
         self._engine = threading.RLock()
 
     @property
@@ -131,10 +123,10 @@ class Recognizer:
         """Letter scores, or None if the window is too short for a frame or the gate hears no speech in it."""
         if not self._model.frontend.frames(len(window)):
             return None
-        features = self._gpu.features(window) if self._gpu else self._model.frontend.features(window, self._work)
+        features = self._model.frontend.features(window, self._work)
         if gate and not gate.hears_speech(features, self._work):
             return None
-        return self._gpu.logits(features) if self._gpu else self._model.encoder.logits(features, self._work).copy()
+        return self._model.encoder.logits(features, self._work).copy()
 
     @cached_property
     def _gate(self) -> Gate | None:

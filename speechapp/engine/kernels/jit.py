@@ -76,10 +76,9 @@ class Kernel:
             numba.config.CACHE_DIR = theirs
 
 
-def code_folder(*other_sources: Path) -> Path:
+def code_folder() -> Path:
     """Where compiled kernels are kept. Numba misses edits to inlined code, so the name has a digest of it all."""
-    sources = sorted(path for folder in (Path(__file__).parent, *other_sources) for path in folder.glob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
     folder = cache_folder() / "kernels" / f"{TARGET.name}-{digest.hexdigest()[:12]}"
     with suppress(OSError):  # without a cache, every start compiles
         folder.mkdir(parents=True, exist_ok=True)

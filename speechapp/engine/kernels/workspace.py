@@ -110,12 +110,6 @@ class Workspace:
         self._team.run(attention.attend, queries, keys, values, heads, mask, out, *scratch, alone=heads == 1)
         return out
 
-    def pad(self, x: Frames, margin: int, out: Frames) -> Frames:
-        """`x` after `margin` rows of zeros, and zeros after it."""
-        out[:] = 0
-        out[margin : margin + len(x)] = x
-        return out
-
     def log_sum_exp(self, x: Frames) -> np.ndarray:
         check_shapes(x, fits=True)
         out = np.empty(len(x), np.float32)
