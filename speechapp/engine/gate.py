@@ -50,9 +50,10 @@ class Gate:
         x = max_pool(convolve(x, third, work, "gate third"))
         return project(x.T.reshape(1, -1), self.head, work, "gate scores")[0].copy()
 
-    def hears_speech(self, features: Frames, work: Workspace) -> bool:
+    def speech_odds(self, features: Frames, work: Workspace) -> float:
+        """Log-odds against the threshold, which is in the head's bias: a window passes above 0."""
         no_speech, speech = self.scores(features, work)
-        return bool(speech > no_speech)  # the threshold is in the head's bias
+        return float(speech - no_speech)
 
 
 def convolve(x: Frames, convolution: Convolution, work: Workspace, buffer: str) -> Frames:

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 NEVER = -math.inf
-LONGEST_HOLE = 40  # frames; no word has 0.8 s between two of its letters, whether or not a space was heard
+LONGEST_HOLE = 20  # frames; no word has 0.4 s between two of its letters, whether or not a space was heard
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The models, loaded once and shared by any number of streams."""
 
+import math
 import os
 import threading
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from speechapp.engine.kernels.workspace import Workspace
 from speechapp.errors import InvalidInputError
 from speechapp.progress import Progress, no_progress
 from speechapp.recognition.catalogue import find_source
+from speechapp.recognition.gating import is_speech, load_gate
 from speechapp.recognition.hints import Hints
 from speechapp.recognition.language import LanguageModel
 from speechapp.recognition.listener import Listener
@@ -24,13 +26,9 @@ from speechapp.recognition.search import Search
 from speechapp.recognition.segments import Segmenter
 from speechapp.recognition.stream import WINDOW, Stream
 from speechapp.recognition.styling import Styler
-from speechapp.storage import asset_path
 from speechapp.transcript import Transcript
 
 __all__ = ["Recognizer", "Stream"]
-
-# A gate knows one frontend's features, so it goes by the frontend's fingerprint. A model with any other has no gate.
-GATES = {"2feb3099e90b81d8": "gate-large.safetensors", "a1889584e5c48b16": "gate-base.safetensors"}
 
 MOST_DEFAULT_THREADS = 8  # a layer has only 16 heads, and 16 blocks of outputs, to share out
 
@@ -124,14 +122,15 @@ class Recognizer:
         if not self._model.frontend.frames(len(window)):
             return None
         features = self._model.frontend.features(window, self._work)
-        if gate and not gate.hears_speech(features, self._work):
+        odds = gate.speech_odds(features, self._work) if gate else math.inf
+        if odds <= 0:
             return None
-        return self._model.encoder.logits(features, self._work).copy()
+        logits = self._model.encoder.logits(features, self._work).copy()
+        return logits if is_speech(odds, logits, self._model.alphabet) else None
 
     @cached_property
     def _gate(self) -> Gate | None:
-        name = GATES.get(self._model.frontend.fingerprint)
-        return Gate.load(asset_path(name)) if name and asset_path(name).exists() else None
+        return load_gate(self._model.frontend)
 
     @cached_property
     def _language(self) -> LanguageModel:

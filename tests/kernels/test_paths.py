@@ -16,12 +16,24 @@ from speechapp.engine.kernels.vectors import I8, I64
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 
 
-@pytest.mark.parametrize("name", [target.name for target in runnable_targets(cpu_features()) if target != TARGET])
-def test_the_kernels_are_right_on_each_other_path_that_runs_here(name):
+RUNNABLE = [target.name for target in runnable_targets(cpu_features())]
+
+
+def sweep(*options, **environment):
     tests = Path(__file__).with_name("test_operations.py")
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
-    result = subprocess.run(command, env=os.environ | {"SPEECHAPP_KERNELS": name}, capture_output=True, text=True)
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *options, tests]
+    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("name", [name for name in RUNNABLE if name != TARGET.name])
+def test_the_kernels_are_right_on_each_other_path_that_runs_here(name):
+    sweep(SPEECHAPP_KERNELS=name)
+
+
+@pytest.mark.parametrize("name", [name for name in ("avx512-vnni", "arm-dot") if name not in RUNNABLE])
+def test_the_widest_tile_and_the_signed_one_are_right_with_their_instruction_emulated(name, tmp_path):
+    sweep("-p", "tests.kernels.emulation", EMULATED=name, SPEECHAPP_CACHE=str(tmp_path))
 
 
 def assembly(target, arithmetic, triple, cpu):

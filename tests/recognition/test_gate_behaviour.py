@@ -34,7 +34,7 @@ def hears_speech(request):
     request.getfixturevalue({"large": "recognizer", "base": "base_recognizer"}[request.param])  # packs it, or skips
     frontend, work = load_acoustic_model(find_source(request.param), "int8", no_progress).frontend, Workspace(2)
     gate = Gate.load(asset_path(f"gate-{request.param}.safetensors"))
-    return lambda window: gate.hears_speech(frontend.features(window.astype(np.float32), work), work)
+    return lambda window: gate.speech_odds(frontend.features(window.astype(np.float32), work), work) > 0
 
 
 @pytest.fixture(scope="module")
