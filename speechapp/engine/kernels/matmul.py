@@ -1,5 +1,7 @@
 """Matrix products: a loop over tiles, and a store that scales, adds the bias, activates and adds the residual."""
 
+import math
+
 import numpy as np
 
 from speechapp.engine.kernels.activations import activate
@@ -17,23 +19,29 @@ from speechapp.engine.kernels.jit import (
     Scratch,
     inline,
 )
-from speechapp.engine.kernels.packing import BLOCK, PANEL
+from speechapp.engine.kernels.packing import BLOCK, PANEL, round_up
 from speechapp.engine.kernels.targets import TARGET
 from speechapp.engine.kernels.threads import claim
-from speechapp.engine.kernels.tiles import STEP_BYTES, prefetch, tile
+from speechapp.engine.kernels.tiles import tile
 from speechapp.engine.kernels.vectors import WIDTH, Vector, load, store
 
 TILE_ROWS, TILE_COLUMNS = TARGET.tile_rows, TARGET.tile_columns
 
 # A task is one block of outputs for a band of rows. A full window's 249 frames fit in one band, so the encoder reads
 # each weight from memory once; the frontend's thousands of rows go by in bands that stay in the cache.
-BAND = 42 * 6
+TALLEST_BAND = 252
+TASKS_PER_THREAD = 4  # at least, or the last task leaves the other threads idle for long
+
+
+def band_height(rows: int, outputs: int, threads: int) -> int:
+    bands = math.ceil(TASKS_PER_THREAD * threads / math.ceil(outputs / BLOCK))
+    return min(TALLEST_BAND, round_up(max(1, math.ceil(rows / bands)), TILE_ROWS))
 
 
 @inline
-def task_corner(task: int, out: np.ndarray) -> tuple[int, int]:
+def task_corner(task: int, band: int, out: np.ndarray) -> tuple[int, int]:
     blocks = (out.shape[1] + BLOCK - 1) // BLOCK
-    return task // blocks * BAND, task % blocks * BLOCK
+    return task // blocks * band, task % blocks * BLOCK
 
 
 @inline
@@ -41,14 +49,6 @@ def multiply_strip(a: np.ndarray, panels: np.ndarray, columns: int, sums: np.nda
     """sums[:, :columns] = the first TILE_ROWS rows of `a` times the panels."""
     for column in range(0, columns, TILE_COLUMNS):
         tile(a, panels[column // PANEL :], sums[:, column:])
-
-
-@inline
-def prefetch_ahead(panels: np.ndarray, left: int, strip: int, strips: int) -> None:
-    """Ask for a strip's share of the block of weights at `left`, so that it is in the cache when its turn comes."""
-    lines = BLOCK // PANEL * panels.shape[1]
-    for line in range(strip * lines // strips, (strip + 1) * lines // strips):
-        prefetch(panels, left // PANEL * panels.strides[0] + line * STEP_BYTES)
 
 
 @inline
@@ -67,15 +67,16 @@ def float_product(
     activation: Int,
     add: Flag,
     out: OutRows,
+    band: Int,
     scratch: Scratch,
 ) -> None:
     sums = scratch[worker]
     while True:
-        top, left = task_corner(claim(turns), out)
+        top, left = task_corner(claim(turns), band, out)
         if top >= len(out):
             return
         columns = min(BLOCK, out.shape[1] - left)
-        for first in range(top, min(top + BAND, len(out)), TILE_ROWS):
+        for first in range(top, min(top + band, len(out)), TILE_ROWS):
             multiply_strip(x[first:], panels[left // PANEL :], columns, sums)
             for row in range(first, min(first + TILE_ROWS, len(out))):
                 for i in range(0, columns, WIDTH):
@@ -96,19 +97,17 @@ def int8_product(
     activation: Int,
     add: Flag,
     out: OutRows,
+    band: Int,
     scratch: Scratch,
 ) -> None:
     """Σ (code − zero) × weight = Σ code × weight − zero × Σ weight, so the tile never sees the zero point."""
-    sums, threads = scratch[worker], len(scratch)
+    sums = scratch[worker]
     while True:
-        top, left = task_corner(claim(turns), out)
+        top, left = task_corner(claim(turns), band, out)
         if top >= len(out):
             return
         columns = min(BLOCK, out.shape[1] - left)
-        strips = (min(BAND, len(out) - top) + TILE_ROWS - 1) // TILE_ROWS
-        for strip in range(strips):
-            first = top + strip * TILE_ROWS
-            prefetch_ahead(panels, left + threads * BLOCK, strip, strips)  # threads take turns, more often than not
+        for first in range(top, min(top + band, len(out)), TILE_ROWS):
             multiply_strip(codes[first:], panels[left // PANEL :], columns, sums)
             for row in range(first, min(first + TILE_ROWS, len(out))):
                 for i in range(0, columns, WIDTH):

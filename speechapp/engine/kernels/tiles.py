@@ -174,23 +174,3 @@ def tile(typing: Any, a: Any, panels: Any, out: Any) -> Any:
         emit_tile(builder, TARGET, arithmetic, rows, weights, builder.extract_value(arrays[1].shape, 1), results)
 
     return types.none(a, panels, out), generate
-
-
-@intrinsic
-def prefetch(typing: Any, array: Any, offset: Any) -> Any:
-    """Ask for the cache line `offset` bytes into `array`. An offset past its end does no harm."""
-
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        data = builder.bitcast(context.make_array(array)(context, builder, arguments[0]).data, I8.as_pointer())
-        to_read, second_level, not_code = I32(0), I32(2), I32(1)
-        call(
-            builder,
-            "llvm.prefetch.p0",
-            ir.VoidType(),
-            builder.gep(data, [arguments[1]]),
-            to_read,
-            second_level,
-            not_code,
-        )
-
-    return types.none(array, types.int64), generate
