@@ -91,8 +91,14 @@ def beam_search(scores: np.ndarray, alphabet: Alphabet, width: int, reach: float
     blanks = odds[:, is_silent].sum(axis=1).tolist()
     beam = {(space,): [1.0, 0.0]}  # prefix → the probability of its paths that end in a blank, and in its last letter
     log_scale, least = 0.0, math.exp(-reach)
-    for frame, blank in zip(odds, blanks, strict=True):
-        letters = [(int(i), float(frame[i])) for i in np.flatnonzero((frame > least * frame.max()) & ~is_silent)]
+    candidates: list[list[tuple[int, float]]] = [[] for _ in blanks]
+    for frame, letter in np.argwhere((odds > least * odds.max(axis=1, keepdims=True)) & ~is_silent).tolist():
+        candidates[frame].append((letter, odds.item(frame, letter)))
+    for letters, blank in zip(candidates, blanks, strict=True):
+        if not letters:  # most frames: no prefix grows, and none overtakes another
+            beam = {prefix: [b + n, 0.0] for prefix, (b, n) in beam.items()}
+            log_scale += math.log(blank)
+            continue
         grown: defaultdict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
         for prefix, (after_blank, after_letter) in beam.items():
             either = after_blank + after_letter

@@ -31,7 +31,7 @@ class Closing:
     context: int
 
 
-FULL = Closing(margin=5 * STEP, context=5 * STEP)  # the encoder errs most within 0.5 s of an edge
+FULL = Closing(margin=5 * STEP, context=10 * STEP)  # the encoder misses what came before more than what comes after
 PAUSED = Closing(margin=2 * STEP, context=2 * STEP)
 STEADY = Closing(margin=0, context=LEAD_IN)
 ENDED = Closing(margin=0, context=0)
