@@ -64,12 +64,13 @@ class Network(nn.Module):
         return self.bias + (evidence[:-1] - evidence[-1]).sum(dim=1)
 
 
-def load_examples(cache: Path) -> list[Example]:
+def load_examples(cache: Path, device: str) -> list[Example]:
     examples = []
     for path in sorted(cache.glob("*.npz")):
         with np.load(path) as group:
+            held_out = bool(group["held_out"])
             for index, kind in enumerate(group["kinds"]):
-                examples.append(Example(torch.from_numpy(group[f"arr_{index}"]), str(kind), bool(group["held_out"])))
+                examples.append(Example(torch.from_numpy(group[f"arr_{index}"]).to(device), str(kind), held_out))
     return examples
 
 
@@ -104,7 +105,7 @@ def train(network: Network, examples: list[Example], steps: int, rate: float, rn
         frames, pools = (FULL_FRAMES, (long, short)) if step % 5 == 0 else (SHORT_FRAMES, (short, short))
         batch = [pool[index] for pool in pools for index in rng.integers(len(pool), size=BATCH // 2)]
         features = padded([among_noises(example.features, noises, frames, rng) for example in batch], frames)
-        labels = torch.tensor([float(example.is_speech) for example in batch])
+        labels = features.new_tensor([example.is_speech for example in batch])
         loss = nn.functional.binary_cross_entropy_with_logits(network(roughened(features)), labels)
         optimizer.zero_grad()
         loss.backward()
@@ -118,7 +119,7 @@ def report(network: Network, examples: list[Example]) -> None:
     """Print the percentage of each kind's windows that would pass, for several thresholds."""
     thresholds = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
     odds = torch.cat([network(padded([example.features], FULL_FRAMES)) for example in examples])
-    passed = odds.sigmoid().numpy()[:, None] > thresholds
+    passed = odds.sigmoid().cpu().numpy()[:, None] > thresholds
     kinds = np.array([example.kind for example in examples])
     is_speech = np.isin(kinds, SPEECH_KINDS)
     rows = {kind: kinds == kind for kind in np.unique(kinds)} | {"ALL SPEECH": is_speech, "ALL NOISE": ~is_speech}
@@ -154,21 +155,23 @@ def save(network: Network, threshold: float, path: Path) -> None:
 def fit(examples: list[Example], steps: int) -> Network:
     """Learn from the main part, score on the held-out part, and then learn from both."""
     torch.manual_seed(0)
-    network, rng = Network(), np.random.default_rng(0)
+    network, rng = Network().to(examples[0].features.device), np.random.default_rng(0)
     train(network, [example for example in examples if not example.held_out], steps, 4e-3, rng)
     report(network, [example for example in examples if example.held_out])
     train(network, examples, steps // 2, 2e-3, rng)
-    return network
+    return network.cpu()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cache", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--steps", type=int, default=500, help="on the main part; half as many follow on both parts")
+    parser.add_argument("--steps", type=int, default=6000, help="on the main part; half as many follow on both parts")
     parser.add_argument("--threshold", type=float, default=0.2, help="the probability of speech that passes")
+    parser.add_argument("--device", default="cpu", help="PyTorch's name for where to train")
     arguments = parser.parse_args()
-    save(fit(load_examples(arguments.cache), arguments.steps), arguments.threshold, arguments.output)
+    network = fit(load_examples(arguments.cache, arguments.device), arguments.steps)
+    save(network, arguments.threshold, arguments.output)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,9 @@ class Examples:
         self._starts = np.cumsum(self.lengths) - self.lengths
         self._speakers = Speakers()
 
-    def batch(self, seed: int, passages: Iterable[int]) -> Arrays:
+    def __getitem__(self, key: tuple[int, Iterable[int]]) -> Arrays:
+        """The batch for a seed and some passages."""
+        seed, passages = key
         rng = np.random.default_rng(seed)
         by_word, by_place = zip(*(self._example(i, rng) for i in passages), strict=True)
         return _padded(by_word, at_start=True) | _padded(by_place, at_start=False)
