@@ -1,4 +1,5 @@
 import json
+from difflib import SequenceMatcher
 
 import numpy as np
 import pytest
@@ -39,7 +40,10 @@ def test_digits_and_symbols_get_the_times_of_their_spoken_words(align, base_reco
 def test_times_do_not_drift_over_many_windows(align, base_recognizer):
     heard = base_recognizer.transcribe(RECORDINGS / "no_pause.flac", verbatim=True, greedy=True, gate=False).words
     words = words_of(align("no_pause.flac", (RECORDINGS / "no_pause.txt").read_text(), "-f", "json"))
-    assert [word["start"] for word in words] == pytest.approx([word.start for word in heard], abs=0.08)
+    runs = SequenceMatcher(None, [w["word"] for w in words], [w.word for w in heard]).get_matching_blocks()
+    errors = [words[a + i]["start"] - heard[b + i].start for a, b, size in runs for i in range(size)]
+    assert len(errors) >= len(words) - 5  # `base` mishears a few
+    assert np.abs(errors).max() <= 0.08
 
 
 def test_unsaid_text_is_reported_and_unwritten_speech_is_passed_over(align):
