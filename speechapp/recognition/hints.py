@@ -50,13 +50,18 @@ def clean_hints(lines: Iterable[str]) -> tuple[str, ...]:
     return phrases
 
 
-def sounded(word: str) -> str:
-    """The letters that saying a written word would give: "GPT-4" is "gptfour", and "Zoë" is "zoe"."""
+def as_spoken(phrase: str) -> str:
+    """In lower case, with no digits or marks: "GPT-4" is "gpt four"."""
     from num2words import num2words
 
-    word = re.sub(r"[0-9]{1,12}", lambda digits: num2words(int(digits[0])), word)
-    word = word.translate(str.maketrans({"&": "and", "+": "plus", "#": "sharp", "ø": "o", "ł": "l", "æ": "ae"}))
-    return "".join(letter for letter in word.casefold() if letter.isalpha() or letter == "'")
+    phrase = re.sub(r"[0-9]{1,12}", lambda digits: f" {num2words(int(digits[0]))} ", phrase)
+    phrase = phrase.translate(str.maketrans({"&": " and ", "+": " plus ", "#": " sharp "}))
+    return " ".join("".join(letter if letter.isalpha() or letter == "'" else " " for letter in phrase.lower()).split())
+
+
+def sounded(word: str) -> str:
+    """The letters that saying a written word would give: "GPT-4" is "gptfour", and "Søren" is "soren"."""
+    return as_spoken(word).casefold().translate(str.maketrans({" ": "", "ø": "o", "ł": "l", "æ": "ae"}))
 
 
 @dataclass(frozen=True)
@@ -93,12 +98,12 @@ class Node:
 class Hints:
     """The phrases, as a tree of letters. Spaces are not in it: the encoder splits and joins strange words at will."""
 
-    def __init__(self, phrases: Iterable[str], alphabet: Alphabet) -> None:
+    def __init__(self, phrases: Iterable[str], alphabet: Alphabet, verbatim: bool = False) -> None:
         self._alphabet = alphabet
         self._root = Node(alphabet.blank)
         phrases = clean_hints(phrases)
         for phrase in (*phrases, *(f"{phrase}'s" for phrase in phrases if phrase[-1].isalpha())):
-            self._add(phrase)
+            self._add(as_spoken(phrase) if verbatim else phrase)
 
     def __bool__(self) -> bool:
         return bool(self._root.children)

@@ -105,7 +105,7 @@ class Recognizer:
             search = None if greedy else Search(alphabet, self._language)
             segmenter = Segmenter(None if verbatim else self._styler)
             logits = partial(self._encode, gate=self._gate if gate else None)
-        listener = Listener(logits, self.frame_samples, alphabet, Hints(hints or (), alphabet), search)
+        listener = Listener(logits, self.frame_samples, alphabet, Hints(hints or (), alphabet, verbatim), search)
         return Stream(intake, listener, segmenter, self._engine)
 
     def logits(self, window: ArrayLike) -> np.ndarray:

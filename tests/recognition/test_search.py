@@ -70,8 +70,16 @@ def test_a_hint_is_not_forced_on_other_words(hear):
     assert hear(script, hints=["Numba", "Ann", "Anna Karenina", "car"], verbatim=True) == script
 
 
-def test_verbatim_text_stays_plain_with_hints(hear):
-    assert not set(hear("ask g p t four now", hints=["GPT-4"], verbatim=True)) - set("abcdefghijklmnopqrstuvwxyz ")
+@pytest.mark.parametrize(
+    ("script", "hint", "written"),
+    [
+        ("ask g p t four now", "GPT-4", "ask gpt four now"),
+        ("we use c plus plus here", "C++", "we use c plus plus here"),
+        ("this is zoe's book", "Zoë", "this is zoë's book"),
+    ],
+)
+def test_verbatim_text_stays_plain_with_hints(hear, script, hint, written):
+    assert hear(script, hints=[hint], verbatim=True) == written
 
 
 @pytest.mark.parametrize("greedy", [False, True])
