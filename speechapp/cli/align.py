@@ -19,7 +19,7 @@ from speechapp.transcript import Transcript
 
 if TYPE_CHECKING:
     from speechapp.audio.decoding import Samples
-    from speechapp.recognition.alignment import Passage
+    from speechapp.recognition.alignment.aligner import Passage
 
 QUOTE_WIDTH = 80  # of a passage in a warning; its line number finds the rest
 
@@ -41,8 +41,8 @@ def command(audio: Path, text_file: Path, output: OutputOptions, track: int | No
 
     from speechapp.audio import SAMPLE_RATE
     from speechapp.audio.files import probe, read_blocks
-    from speechapp.recognition.alignment import align
-    from speechapp.recognition.alignment_text import read_words
+    from speechapp.recognition.alignment.aligner import align
+    from speechapp.recognition.alignment.text import read_words
     from speechapp.recognition.recognizer import Recognizer
 
     words, seconds = read_words(text_file), probe(audio, track).seconds

@@ -25,7 +25,7 @@ from speechapp.recognition.samples import Audio, Intake, as_floats
 from speechapp.recognition.search import Search
 from speechapp.recognition.segments import Segmenter
 from speechapp.recognition.stream import WINDOW, Stream
-from speechapp.recognition.styling import Styler
+from speechapp.recognition.styling.styler import Styler
 from speechapp.transcript import Transcript
 
 __all__ = ["Recognizer", "Stream"]

@@ -9,7 +9,7 @@ from speechapp.errors import InvalidInputError
 from speechapp.recognition.heard import HeardWord
 from speechapp.recognition.pauses import Loudness
 from speechapp.recognition.segments import SegmenterState
-from speechapp.recognition.styled import StyledWord
+from speechapp.recognition.styling.styled import StyledWord
 
 PLAIN_VALUES = {(kind.__module__, kind.__name__): kind for kind in (HeardWord, Loudness, SegmenterState, StyledWord)}
 

@@ -4,7 +4,7 @@ from speechapp.engine.kernels.workspace import Workspace
 from speechapp.progress import no_progress
 from speechapp.recognition.language import LanguageModel
 from speechapp.recognition.loading import load_language_model
-from speechapp.recognition.styling import Styler
+from speechapp.recognition.styling.styler import Styler
 
 
 @pytest.fixture(scope="session")

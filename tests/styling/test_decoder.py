@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from speechapp.recognition.styling_spans import ALLOWED, SPACE, TOKENS, Span, words_in_span
+from speechapp.recognition.styling.spans import ALLOWED, SPACE, TOKENS, Span, words_in_span
 from speechapp.storage import asset_path
 from training.styling.twin import CUES, Twin
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.heard import HeardWord
-from speechapp.recognition.numbers import NUMBER_WORDS
-from speechapp.recognition.styling_spans import MARKS, Span, words_in_span
+from speechapp.recognition.styling.numbers import NUMBER_WORDS
+from speechapp.recognition.styling.spans import MARKS, Span, words_in_span
 from tests.styling.speaking import say, segments, written
 
 TEXTS = st.one_of(

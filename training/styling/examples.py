@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from speechapp.recognition.styled import SENTENCE_ENDS
-from speechapp.recognition.styling_cues import passage_cues
-from speechapp.recognition.styling_spans import ALLOWED, MARKS, TOKEN_IDS, UNKNOWN, Span, words_in_span
+from speechapp.recognition.styling.cues import passage_cues
+from speechapp.recognition.styling.spans import ALLOWED, MARKS, TOKEN_IDS, UNKNOWN, Span, words_in_span
+from speechapp.recognition.styling.styled import SENTENCE_ENDS
 from training.styling.corpus import Labelled
 from training.styling.features import Features
 from training.styling.measure import MEASUREMENTS

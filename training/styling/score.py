@@ -12,7 +12,7 @@ from speechapp.progress import no_progress
 from speechapp.recognition.language import LanguageModel
 from speechapp.recognition.loading import load_language_model
 from speechapp.recognition.segments import Segmenter
-from speechapp.recognition.styling import Styler
+from speechapp.recognition.styling.styler import Styler
 from training.styling.measure import Calls, styled_recordings
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from speechapp.recognition import numbers_grammar as grammar
 from speechapp.recognition.heard import HeardWord
-from speechapp.recognition.styled import StyledWord
+from speechapp.recognition.styling import number_grammar as grammar
+from speechapp.recognition.styling.styled import StyledWord
 
 SMALLEST_IN_DIGITS = 10  # as in most style guides; it also keeps "no one" and "one of them" whole
 NUMBER_WORDS = {"zero", *grammar.CARDINALS, *grammar.ORDINALS, *grammar.DECADES}

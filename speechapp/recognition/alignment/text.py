@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.text_files import read_text
-from speechapp.recognition.alignment_readings import ABBREVIATIONS, readings
+from speechapp.recognition.alignment.readings import ABBREVIATIONS, readings
 
 MAX_CHARACTERS = 1_000_000  # some 18 hours of speech
 MAX_WORD_CHARACTERS = 300  # anything longer is not a word, but data that has strayed into the text

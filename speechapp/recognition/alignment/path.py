@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speechapp.recognition.alignment_text import TextWord
+from speechapp.recognition.alignment.text import TextWord
 
 # Costs are in nats. A frame costs what its state's letter scores below the frame's best letter, up to:
 WRONG_FRAME = 6.0  # the encoder is sure of itself even when it misspells a name

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from speechapp.recognition.alignment_text import TextWord
+from speechapp.recognition.alignment.text import TextWord
 
 RUN = 4  # words in a row: three, such as "one of the", often agree by chance
 

@@ -1,6 +1,6 @@
-"""Train the speech gate for one acoustic model, from the features that training.gate_features cached.
+"""Train the speech gate for one acoustic model, from the features that training.gate.features cached.
 
-python -m training.gate CACHE assets/gate-large.safetensors
+python -m training.gate.train CACHE assets/gate-large.safetensors
 """
 
 import argparse
@@ -17,7 +17,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from torch.nn.utils.rnn import pad_sequence
 
 from speechapp.engine.gate import POOL, VERSION
-from training.gate_windows import SPEECH_KINDS
+from training.gate.windows import SPEECH_KINDS
 
 BATCH = 32
 FULL_FRAMES, POSITIONS = 249, 9  # what the two pools leave of them

@@ -14,9 +14,9 @@ from speechapp.engine.sentence_end import SentenceEnd
 from speechapp.engine.styling_weights import read_bridge, read_decoder, read_sentence_end
 from speechapp.recognition.heard import HeardWord
 from speechapp.recognition.language import LanguageModel
-from speechapp.recognition.styled import SENTENCE_ENDS, StyledWord
-from speechapp.recognition.styling_cues import STATE_DEPTH, join_tokens, passage_cues, read_word
-from speechapp.recognition.styling_spans import SPACE, Span, words_in_span
+from speechapp.recognition.styling.cues import STATE_DEPTH, join_tokens, passage_cues, read_word
+from speechapp.recognition.styling.spans import SPACE, Span, words_in_span
+from speechapp.recognition.styling.styled import SENTENCE_ENDS, StyledWord
 from speechapp.storage import asset_path
 
 # A passage is what the bridge reads at once. Together these make the 60 words that it was trained on.

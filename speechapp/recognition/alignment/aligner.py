@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from speechapp.audio import SAMPLE_RATE
-from speechapp.recognition.alignment_anchors import Anchor, find_anchors
-from speechapp.recognition.alignment_path import Place, place_words
-from speechapp.recognition.alignment_scores import LetterScores, window_logits
-from speechapp.recognition.alignment_text import TextWord
+from speechapp.recognition.alignment.anchors import Anchor, find_anchors
+from speechapp.recognition.alignment.path import Place, place_words
+from speechapp.recognition.alignment.scores import LetterScores, window_logits
+from speechapp.recognition.alignment.text import TextWord
 from speechapp.transcript import Segment, Transcript, Word
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Render two things that the gate's corpus lacks: words said on their own, and the sounds of many instruments.
 
-python -m training.gate_renderings SOUNDFONT FOLDER
+python -m training.gate.renderings SOUNDFONT FOLDER
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Run the engine's frontend over drawn windows and keep the features, so that the gate learns from what it will see.
 
-python -m training.gate_features MODEL DATA RENDERINGS CACHE GROUPS    # a second run adds to the first
+python -m training.gate.features MODEL DATA RENDERINGS CACHE GROUPS    # a second run adds to the first
 """
 
 import argparse
@@ -15,8 +15,8 @@ from speechapp.progress import no_progress
 from speechapp.recognition.catalogue import find_source
 from speechapp.recognition.loading import load_acoustic_model
 from speechapp.storage import replacing
-from training.gate_corpus import Corpus, load_corpus
-from training.gate_windows import draw_window
+from training.gate.corpus import Corpus, load_corpus
+from training.gate.windows import draw_window
 
 GROUP_SIZE = 32  # windows in a file
 HELD_OUT_EVERY = 5  # groups
@@ -45,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", choices=["large", "base"])
     parser.add_argument("data", type=Path, help="a folder with speech/*.opus and noise/*.opus at 16 kHz")
-    parser.add_argument("renderings", type=Path, help="the folder that training.gate_renderings wrote")
+    parser.add_argument("renderings", type=Path, help="the folder that training.gate.renderings wrote")
     parser.add_argument("cache", type=Path, help="a folder for this model's features, 2 MB a group")
     parser.add_argument("groups", type=int, help=f"how many groups of {GROUP_SIZE} windows it should hold")
     arguments = parser.parse_args()

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy import fft, ndimage, signal
 
 from speechapp.audio import SAMPLE_RATE
-from training.gate_sounds import colour, decay, log_uniform
+from training.gate.sounds import colour, decay, log_uniform
 
 
 def room(samples: np.ndarray, rng: Generator) -> np.ndarray:

@@ -5,9 +5,9 @@ import soxr
 from numpy.random import Generator
 
 from speechapp.audio import SAMPLE_RATE
-from training.gate_corpus import STEP, Corpus, Recording
-from training.gate_effects import degrade
-from training.gate_sounds import SOUNDS, colour, hiss, log_uniform
+from training.gate.corpus import STEP, Corpus, Recording
+from training.gate.effects import degrade
+from training.gate.sounds import SOUNDS, colour, hiss, log_uniform
 
 SPEECH_KINDS = ("running speech", "phrase", "word")
 VOWEL_DECIBELS = -12  # a step this near to a speaker's loudest is surely speech
