@@ -1,6 +1,6 @@
 """How many words `align` puts inside their own utterance, for chapters that were joined from utterances.
 
-python benchmarks/alignment.py MANIFEST    # each chapter has a .tsv beside it, with start, end and text
+python -m benchmarks.alignment MANIFEST    # each chapter has a .tsv beside it, with start, end and text
 """
 
 import argparse

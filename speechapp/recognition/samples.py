@@ -1,6 +1,5 @@
 """Whatever a caller feeds, turned into 16 kHz mono float32."""
 
-from numbers import Real
 
 import numpy as np
 import soxr
@@ -19,7 +18,7 @@ class Intake:
     """Remembers what one block leaves over for the next: half a sample, the mixer's view, the resampler's tail."""
 
     def __init__(self, sample_rate: float) -> None:
-        if not isinstance(sample_rate, Real) or not MIN_RATE <= sample_rate <= MAX_RATE:
+        if not isinstance(sample_rate, int | float | np.number) or not MIN_RATE <= sample_rate <= MAX_RATE:
             raise InvalidInputError(f"sample_rate must be from {MIN_RATE} to {MAX_RATE}, not {sample_rate!r}")
         self._odd_byte = b""
         self._mixer = ChannelMixer()

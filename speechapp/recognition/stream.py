@@ -11,6 +11,7 @@ import numpy as np
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.errors import InvalidInputError
+from speechapp.recognition.heard import HeardWord
 from speechapp.recognition.listener import Hearing, Listener, Window
 from speechapp.recognition.pauses import STEADY_STEPS, STEP, Loudness
 from speechapp.recognition.samples import Audio, Intake
@@ -96,7 +97,7 @@ class Stream:
         segments = self._take(self._intake.drain())
         at = self._at
         with self._engine:
-            words = []
+            words: list[HeardWord] = []
             if at.end - at.start + PADDING > WINDOW and at.quiet < PAUSE:
                 words += self._close(FULL).words
             if at.end > at.cut and not (self._is_idle() and at.end - at.now < STEP // 2):

@@ -60,7 +60,7 @@ class Workspace:
         """out = activation(layer(norm(x))), or with `add`, out += that."""
         inputs = layer.panels.shape[1] * (1 if layer.scale is None else 4)
         check_shapes(x, out, fits=out.shape == (len(x), layer.outputs) and 0 <= inputs - x.shape[1] < PANEL)
-        band = matmul.band_height(*out.shape, self._team.size)
+        band = matmul.band_height(len(x), layer.outputs, self._team.size)
         store = (layer.bias, int(activation), add, out, band, self._per_thread("sums", TILE_ROWS, BLOCK))
         alone = x.size * layer.outputs < SMALL_PRODUCT
         if layer.scale is None:
