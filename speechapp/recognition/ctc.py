@@ -89,7 +89,8 @@ def beam_search(scores: np.ndarray, alphabet: Alphabet, width: int, reach: float
     space, odds = alphabet.space, np.exp(scores.astype(np.float64))
     is_silent = np.array([not letter for letter in alphabet.letters])
     blanks = odds[:, is_silent].sum(axis=1).tolist()
-    beam: dict[tuple[int, ...], list[float]] = {(space,): [1.0, 0.0]}  # prefix → the probability of its paths that end in a blank, and in its last letter
+    # prefix → the probability of its paths that end in a blank, and in its last letter
+    beam: dict[tuple[int, ...], list[float]] = {(space,): [1.0, 0.0]}
     log_scale, least = 0.0, math.exp(-reach)
     candidates: list[list[tuple[int, float]]] = [[] for _ in blanks]
     for frame, letter in np.argwhere((odds > least * odds.max(axis=1, keepdims=True)) & ~is_silent).tolist():

@@ -1,6 +1,5 @@
 """Whatever a caller feeds, turned into 16 kHz mono float32."""
 
-
 import numpy as np
 import soxr
 from numpy.typing import ArrayLike
