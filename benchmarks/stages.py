@@ -1,6 +1,6 @@
 """Splits one window by stage, and sets each matrix product against the cores' peak.
 
-python -m benchmarks.stages [--model large] [--threads 2] [--seconds 5] [--seeded]
+python -m benchmarks.stages [--model large] [--threads 2] [--seconds 5]
 """
 
 import argparse
@@ -8,7 +8,6 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -19,47 +18,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from benchmarks.machine import cpu_name
-from speechapp.engine.checkpoint import Checkpoint, read_encoder, read_frontend
-from speechapp.engine.encoder import Encoder
-from speechapp.engine.frontend import Frontend
 from speechapp.engine.kernels.packing import Linear
 from speechapp.engine.kernels.targets import TARGET
 from speechapp.engine.kernels.tiles import FLOAT32, INT8, Arithmetic
 from speechapp.engine.kernels.vectors import I16
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.progress import no_progress
+from speechapp.recognition.catalogue import find_source
+from speechapp.recognition.loading import load_acoustic_model
 
 CHAINS = 12  # independent sums, enough to hide any multiplier's latency
-
-LARGE = {
-    "conv_dim": [512] * 7,
-    "conv_kernel": [10, 3, 3, 3, 3, 2, 2],
-    "conv_stride": [5, 2, 2, 2, 2, 2, 2],
-    "conv_bias": True,
-    "feat_extract_norm": "layer",
-    "feat_extract_activation": "gelu",
-    "hidden_act": "gelu",
-    "hidden_size": 1024,
-    "intermediate_size": 4096,
-    "num_attention_heads": 16,
-    "num_hidden_layers": 24,
-    "num_conv_pos_embeddings": 128,
-    "num_conv_pos_embedding_groups": 16,
-    "do_stable_layer_norm": True,
-    "layer_norm_eps": 1e-5,
-    "vocab_size": 32,
-}
-
-
-class SeededLarge(Checkpoint):
-    """Random weights in the shape of `large`, for timing a machine that cannot download it."""
-
-    def __init__(self) -> None:
-        self.folder, self.config, self._files = Path(), LARGE, {}
-        self._random = np.random.default_rng(0)
-
-    def tensor(self, name: str, *shape: int) -> np.ndarray:
-        return 0.02 * self._random.standard_normal(shape, np.float32)
 
 
 def peak(arithmetic: Arithmetic, products_per_lane: int) -> float:
@@ -126,25 +94,14 @@ class Stopwatch(Workspace):
         return self._timed("LayerNorm", 0, super().layer_norm, *arguments)
 
 
-def load(model: str, seeded: bool) -> tuple[Frontend, Encoder]:
-    if seeded:
-        return read_frontend(SeededLarge(), standardises=True, int8=True), read_encoder(SeededLarge(), int8=True)
-    from speechapp.recognition.catalogue import find_source
-    from speechapp.recognition.loading import load_acoustic_model
-
-    loaded = load_acoustic_model(find_source(model), "int8", no_progress)
-    return loaded.frontend, loaded.encoder
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="large")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--repeats", type=int, default=9)
-    parser.add_argument("--seeded", action="store_true", help=SeededLarge.__doc__)
     options = parser.parse_args()
-    frontend, encoder = load(options.model, options.seeded)
+    model = load_acoustic_model(find_source(options.model), "int8", no_progress)
     window = np.random.default_rng(0).standard_normal(round(16_000 * options.seconds), np.float32)
     work = Stopwatch(options.threads)
 
@@ -152,9 +109,9 @@ def main() -> None:
         work.seconds.clear()
         work.operations.clear()
         work.network = "frontend"
-        features = frontend.features(window, work)
+        features = model.frontend.features(window, work)
         work.network = "encoder"
-        encoder.logits(features, work)
+        model.encoder.logits(features, work)
 
     runs = [{"whole window": seconds_for(run), **work.seconds} for _ in range(options.repeats + 1)][1:]
     peaks = {"int8": peak(INT8[TARGET.name], 4), "float32": peak(FLOAT32, 1)}

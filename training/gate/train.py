@@ -64,13 +64,13 @@ class Network(nn.Module):
         return self.bias + (evidence[:-1] - evidence[-1]).sum(dim=1)
 
 
-def load_examples(cache: Path, device: str) -> list[Example]:
+def load_examples(cache: Path) -> list[Example]:
     examples = []
     for path in sorted(cache.glob("*.npz")):
         with np.load(path) as group:
             held_out = bool(group["held_out"])
             for index, kind in enumerate(group["kinds"]):
-                examples.append(Example(torch.from_numpy(group[f"arr_{index}"]).to(device), str(kind), held_out))
+                examples.append(Example(torch.from_numpy(group[f"arr_{index}"]), str(kind), held_out))
     return examples
 
 
@@ -119,7 +119,7 @@ def report(network: Network, examples: list[Example]) -> None:
     """Print the percentage of each kind's windows that would pass, for several thresholds."""
     thresholds = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
     odds = torch.cat([network(padded([example.features], FULL_FRAMES)) for example in examples])
-    passed = odds.sigmoid().cpu().numpy()[:, None] > thresholds
+    passed = odds.sigmoid().numpy()[:, None] > thresholds
     kinds = np.array([example.kind for example in examples])
     is_speech = np.isin(kinds, SPEECH_KINDS)
     rows = {kind: kinds == kind for kind in np.unique(kinds)} | {"ALL SPEECH": is_speech, "ALL NOISE": ~is_speech}
@@ -155,11 +155,11 @@ def save(network: Network, threshold: float, path: Path) -> None:
 def fit(examples: list[Example], steps: int) -> Network:
     """Learn from the main part, score on the held-out part, and then learn from both."""
     torch.manual_seed(0)
-    network, rng = Network().to(examples[0].features.device), np.random.default_rng(0)
+    network, rng = Network(), np.random.default_rng(0)
     train(network, [example for example in examples if not example.held_out], steps, 4e-3, rng)
     report(network, [example for example in examples if example.held_out])
     train(network, examples, steps // 2, 2e-3, rng)
-    return network.cpu()
+    return network
 
 
 def main() -> None:
@@ -168,9 +168,8 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--steps", type=int, default=6000, help="on the main part; half as many follow on both parts")
     parser.add_argument("--threshold", type=float, default=0.2, help="the probability of speech that passes")
-    parser.add_argument("--device", default="cpu", help="PyTorch's name for where to train")
     arguments = parser.parse_args()
-    network = fit(load_examples(arguments.cache, arguments.device), arguments.steps)
+    network = fit(load_examples(arguments.cache), arguments.steps)
     save(network, arguments.threshold, arguments.output)
 
 

@@ -89,9 +89,8 @@ def batches(
     return [(int(rng.integers(2**62)), groups[i]) for i in rng.permutation(len(groups))]
 
 
-def loaded(examples: Examples, states: Tensor, keys: list[tuple[int, NDArray]], workers: int = 0) -> Iterator[Batch]:
-    for drawn in DataLoader(examples, batch_size=None, sampler=keys, num_workers=workers):
-        batch = {name: values.to(states.device) for name, values in drawn.items()}
+def loaded(examples: Examples, states: Tensor, keys: list[tuple[int, NDArray]]) -> Iterator[Batch]:
+    for batch in DataLoader(examples, batch_size=None, sampler=keys):
         yield batch | {"states": states[batch["state_rows"]]}
 
 
@@ -105,7 +104,7 @@ def scores(learner: Learner, held_out: Iterable[Batch]) -> str:
         losses.append(learner.loss(batch).item())
     report = f"loss {np.mean(losses):.4f}"
     for kind, tokens in kinds.items():
-        got, wanted = torch.isin(torch.cat(pairs, 1).cpu(), torch.tensor(ids(tokens)))
+        got, wanted = torch.isin(torch.cat(pairs, 1), torch.tensor(ids(tokens)))
         report += f", {kind} {200 * (got & wanted).sum() / (got.sum() + wanted.sum()):.1f}"
     return report
 
@@ -114,16 +113,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--epochs", type=int, default=3)
-    parser.add_argument("--device", default="cpu", help="PyTorch's name for where to train")
-    parser.add_argument("--workers", type=int, default=0, help="processes that draw batches, to keep a GPU busy")
+    parser.add_argument("--epochs", type=int, default=2)
     args = parser.parse_args()
 
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     gc.disable()  # it would walk millions of words, over and over
     examples = Examples(args.cache)
-    states = torch.from_numpy(np.load(args.cache / "states.npy", mmap_mode="c")).to(args.device)
+    states = torch.from_numpy(np.load(args.cache / "states.npy", mmap_mode="c"))
     held_out, training = np.split(np.arange(len(examples.lengths)), [min(HELD_OUT, len(examples.lengths) // 10)])
     held_out_keys = batches(held_out, examples.lengths, BATCH, rng)
     keys = [key for _ in range(args.epochs) for key in batches(training, examples.lengths, BATCH, rng)]
@@ -131,11 +128,10 @@ def main() -> None:
     learner = Learner()
     learner.twin.bridge.state_mean.copy_(torch.from_numpy(examples.features.state_mean))
     learner.twin.bridge.state_scale.copy_(torch.from_numpy(examples.features.state_scale))
-    learner.to(args.device)
     optimiser = torch.optim.AdamW(learner.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 200, 1 - step / len(keys)))
     started = time.monotonic()
-    for step, batch in enumerate(loaded(examples, states, keys, args.workers), 1):
+    for step, batch in enumerate(loaded(examples, states, keys), 1):
         loss = learner.loss(batch)
         optimiser.zero_grad()
         loss.backward()
@@ -147,7 +143,7 @@ def main() -> None:
 
     for mark, bias in MARK_BIASES.items():
         learner.twin.decoder.bias.data[TOKEN_IDS[mark]] += bias
-    weights = {name: tensor.half().cpu() for name, tensor in learner.twin.state_dict().items()}
+    weights = {name: tensor.half() for name, tensor in learner.twin.state_dict().items()}
     save_file(weights, args.output, metadata={"version": "1"})
     print(f"{len(keys)} steps in {time.monotonic() - started:.0f} s")
     print("held out:", scores(learner.eval(), loaded(examples, states, held_out_keys)))

@@ -44,7 +44,7 @@ class Decoder(nn.Module):
         self.bias = nn.Parameter(torch.zeros(TOKENS))
 
     def forward(self, tokens: Tensor, positions: Tensor, source: Tensor, is_place: Tensor) -> Tensor:
-        causal_mask = torch.full((tokens.shape[1],) * 2, -torch.inf, device=tokens.device).triu(1)
+        causal_mask = torch.full((tokens.shape[1],) * 2, -torch.inf).triu(1)
         x = self.embedding_norm(F.embedding(tokens, self.tokens) + F.embedding(positions, self.positions))
         x = self.self_attention_norm(x + self.self_attention(x, x, causal_mask))
         x = self.cross_attention_norm(x + self.cross_attention(x, source, is_place[:, None, None]))
