@@ -80,7 +80,8 @@ class Peers:
             nncf.Dataset(windows, self.batch),
             subset_size=len(windows),
             model_type=nncf.ModelType.TRANSFORMER,
-            ignored_scope=nncf.IgnoredScope(patterns=[".*conv_layers.0/conv/.*"]),  # raw samples: float32 in ours too
+            # The two layers that one scale ruins. Ours treats them apart too.
+            ignored_scope=nncf.IgnoredScope(patterns=[".*conv_layers.0/conv/.*", ".*pos_conv_embed/conv/.*"]),
             advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=overflow_fix),
         )
         openvino.save_model(quantised, path, compress_to_fp16=False)

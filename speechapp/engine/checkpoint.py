@@ -14,7 +14,8 @@ from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.packing import Linear, pack
 from speechapp.engine.kernels.workspace import Norm
 from speechapp.engine.language_model import CONTEXT, Gpt2
-from speechapp.engine.layers import Attention, Convolution, FeedForward, TransformerLayer, pack_convolution
+from speechapp.engine.layers import Attention, FeedForward, TransformerLayer, pack_convolution
+from speechapp.engine.position import WideConvolution, pack_wide_convolution
 from speechapp.errors import SpeechappError
 from speechapp.progress import Progress
 
@@ -120,7 +121,7 @@ def read_frontend(source: Checkpoint, standardises: bool, int8: bool) -> Fronten
     return Frontend(tuple(stages), source.activation("feat_extract_activation"), standardises, digest.hexdigest()[:16])
 
 
-def read_position(source: Checkpoint) -> tuple[Convolution, ...]:
+def read_position(source: Checkpoint, int8: bool) -> tuple[WideConvolution, ...]:
     """The weight is stored as a direction, and a length for each kernel position, under an older or a newer name."""
     name, width = "wav2vec2.encoder.pos_conv_embed.conv", source.setting("hidden_size")
     kernel, groups = source.setting("num_conv_pos_embeddings"), source.setting("num_conv_pos_embedding_groups")
@@ -130,7 +131,7 @@ def read_position(source: Checkpoint) -> tuple[Convolution, ...]:
     length = source.tensor(f"{name}.{length_name}", 1, 1, kernel)
     weight = direction * (length / np.sqrt(np.square(direction).sum(axis=(0, 1), dtype=np.float64))).astype(np.float32)
     parts = zip(np.split(weight, groups), np.split(source.tensor(f"{name}.bias", width), groups), strict=True)
-    return tuple(pack_convolution(weight, bias) for weight, bias in parts)
+    return tuple(pack_wide_convolution(weight, bias, int8) for weight, bias in parts)
 
 
 def read_encoder(source: Checkpoint, int8: bool) -> Encoder:
@@ -162,7 +163,7 @@ def read_encoder(source: Checkpoint, int8: bool) -> Encoder:
     return Encoder(
         projection_norm=source.norm("wav2vec2.feature_projection.layer_norm", features, epsilon),
         projection=source.linear(["wav2vec2.feature_projection.projection"], width, features, int8=False),
-        position=read_position(source),
+        position=read_position(source, int8),
         position_activation=source.activation("feat_extract_activation"),
         layers=tuple(layer(f"wav2vec2.encoder.layers.{i}") for i in range(source.setting("num_hidden_layers"))),
         norm=source.norm("wav2vec2.encoder.layer_norm", width, epsilon),

@@ -6,21 +6,20 @@ from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.packing import Linear
 from speechapp.engine.kernels.workspace import Frames, Norm, Workspace
 from speechapp.engine.layers import (
-    Convolution,
     TransformerLayer,
-    patches,
     post_norm_layer,
     pre_norm_layer,
     project,
     side_by_side,
 )
+from speechapp.engine.position import WideConvolution
 
 
 @dataclass(frozen=True)
 class Encoder:
     projection_norm: Norm
     projection: Linear
-    position: tuple[Convolution, ...]  # one for each group of channels
+    position: tuple[WideConvolution, ...]  # one for each group of channels
     position_activation: Activation
     layers: tuple[TransformerLayer, ...]
     norm: Norm
@@ -41,10 +40,9 @@ class Encoder:
 
     def add_position(self, x: Frames, work: Workspace) -> None:
         """Attention is blind to order, so each frame is first told about its neighbours by a wide convolution."""
-        for group, convolution in zip(side_by_side(x, len(self.position)), self.position, strict=True):
-            margin = convolution.kernel // 2
-            padded = work.buffer("padded", len(x) + convolution.kernel - 1, group.shape[1])
-            padded[:] = 0
-            padded[margin : margin + len(x)] = group
-            neighbours = patches(padded, convolution)
-            work.linear(neighbours, convolution.linear, group, activation=self.position_activation, add=True)
+        mixed, groups = work.frames("mixed", *x.shape), len(self.position)
+        for group, out, position in zip(
+            side_by_side(x, groups), side_by_side(mixed, groups), self.position, strict=True
+        ):
+            position.convolve(group, out, self.position_activation, work)
+        x += mixed

@@ -76,21 +76,21 @@ def project(
     activation: Activation = Activation.NONE,
 ) -> Frames:
     """activation(layer(norm(x))), in the named buffer, which must not be the one that holds `x`."""
-    return work.linear(x, layer, work.buffer(buffer, len(x), layer.outputs), norm=norm, activation=activation)
+    return work.linear(x, layer, work.frames(buffer, len(x), layer.outputs), norm=norm, activation=activation)
 
 
 def self_attention(
     x: Frames, block: Attention, work: Workspace, norm: Norm | None = None, mask: Frames | None = None
 ) -> None:
     queries, keys, values = side_by_side(project(x, block.query_key_value, work, "wide", norm), 3)
-    mixed = work.attention(queries, keys, values, block.heads, work.buffer("mixed", *queries.shape), mask)
+    mixed = work.attention(queries, keys, values, block.heads, work.frames("mixed", *queries.shape), mask)
     work.linear(mixed, block.output, x, add=True)
 
 
 def cross_attention(x: Frames, source: Frames, block: CrossAttention, work: Workspace) -> None:
     queries = project(x, block.query, work, "queries")
     keys, values = side_by_side(project(source, block.key_value, work, "wide"), 2)
-    mixed = work.attention(queries, keys, values, block.heads, work.buffer("mixed", *queries.shape))
+    mixed = work.attention(queries, keys, values, block.heads, work.frames("mixed", *queries.shape))
     work.linear(mixed, block.output, x, add=True)
 
 

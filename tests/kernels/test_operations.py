@@ -10,6 +10,7 @@ from speechapp.engine.kernels.packing import pack, unpack_rows
 from speechapp.engine.kernels.targets import TARGET
 from speechapp.engine.kernels.workspace import Norm, Workspace
 from speechapp.engine.layers import causal_mask, pack_convolution, patches, project
+from speechapp.engine.position import pack_wide_convolution
 from tests.kernels import twins
 
 ALONE, TEAM = Workspace(1), Workspace(3)
@@ -49,8 +50,8 @@ def test_linear_matches_its_twin(rng, rows, inputs, outputs, activation, add, in
     x, before, bias = fenced(normal(rng, rows, inputs)), normal(rng, rows, outputs), normal(rng, outputs)
     layer = pack(normal(rng, outputs, inputs), bias, int8=int8)
     weight = unpack_rows(layer, np.arange(outputs))[:, :inputs]
-    expected = (
-        twins.activate((as_quantised(x) if int8 else x.astype(float)) @ weight.T + bias, activation) + add * before
+    expected = twins.activate(
+        (as_quantised(x) if int8 else x.astype(float)) @ weight.T + bias + add * before, activation
     )
     out = TEAM.linear(x, layer, fenced(before), activation=activation, add=add)
     np.testing.assert_allclose(out, expected, atol=2e-4)
@@ -142,6 +143,22 @@ def test_a_convolution_is_a_product_over_patches(rng, frames, channels, kernel, 
     expected = [np.einsum("kc,ock->o", x[i : i + kernel], weight) for i in range(0, frames - kernel + 1, stride)]
     out = project(patches(x, convolution), convolution.linear, TEAM, "out")
     np.testing.assert_allclose(out, np.reshape(expected, (-1, 5)), atol=1e-4)
+
+
+@quick
+@given(seeds, sizes, st.integers(1, 9), st.sampled_from([1, 7, 16, 17, 31, 128]), activations, st.booleans())
+def test_a_wide_convolution_keeps_its_small_taps_beside_a_huge_middle_one(
+    rng, frames, channels, kernel, activation, int8
+):
+    x, weight, bias = normal(rng, frames, channels), normal(rng, 5, channels, kernel), normal(rng, 5)
+    weight[:, :, kernel // 2] *= 1000
+    padded = np.pad(x.astype(float), ((kernel // 2, kernel), (0, 0)))
+    expected = [np.einsum("kc,ock->o", padded[i : i + kernel], weight) + bias for i in range(frames)]
+    out = fenced(np.zeros((frames, 5)))
+    pack_wide_convolution(weight, bias, int8).convolve(fenced(x), out, activation, TEAM)
+    tolerance = 0.15 * np.sqrt(channels * kernel) if int8 else 0.01
+    np.testing.assert_allclose(out, twins.activate(expected, activation), atol=tolerance)
+    assert fence_is_whole(out)
 
 
 def test_the_number_of_threads_changes_no_bit():

@@ -21,9 +21,9 @@ from speechapp.engine.kernels.jit import (
 )
 from speechapp.engine.kernels.packing import BLOCK, PANEL, round_up
 from speechapp.engine.kernels.targets import TARGET
-from speechapp.engine.kernels.threads import claim
+from speechapp.engine.kernels.threads import share
 from speechapp.engine.kernels.tiles import tile
-from speechapp.engine.kernels.vectors import WIDTH, Vector, load, store
+from speechapp.engine.kernels.vectors import WIDTH, Vector, load, prefetch, store
 
 TILE_ROWS, TILE_COLUMNS = TARGET.tile_rows, TARGET.tile_columns
 
@@ -36,6 +36,11 @@ TASKS_PER_THREAD = 4  # at least, or the last task leaves the other threads idle
 def band_height(rows: int, outputs: int, threads: int) -> int:
     bands = math.ceil(TASKS_PER_THREAD * threads / math.ceil(outputs / BLOCK))
     return min(TALLEST_BAND, round_up(max(1, math.ceil(rows / bands)), TILE_ROWS))
+
+
+@inline
+def task_count(band: int, out: np.ndarray) -> int:
+    return (len(out) + band - 1) // band * ((out.shape[1] + BLOCK - 1) // BLOCK)
 
 
 @inline
@@ -52,9 +57,25 @@ def multiply_strip(a: np.ndarray, panels: np.ndarray, columns: int, sums: np.nda
 
 
 @inline
-def finish(y: Vector, out: np.ndarray, column: int, bias: np.ndarray, activation: int, add: bool) -> None:
-    y = activate(y + load(bias, column), activation)
-    store(out, column, y + load(out, column) if add else y)
+def prefetch_rows(x: np.ndarray) -> None:
+    """A block's rows lie pages apart, where the CPU does not foresee them, and often in another core's cache."""
+    for row in range(len(x)):
+        for i in range(0, x.shape[1], WIDTH):
+            prefetch(x[row], i)
+
+
+@inline
+def prefetch_part(panels: np.ndarray, row: int, rows: int) -> None:
+    """Each strip asks for its share of the next block's weights, so that they arrive from memory during this one."""
+    steps = panels.shape[1]
+    for panel in range(min(BLOCK // PANEL, len(panels))):
+        for step in range(row * steps // rows, min(steps, (row + TILE_ROWS) * steps // rows)):
+            prefetch(panels[panel, step], 0)
+
+
+@inline
+def finish(y: Vector, out: np.ndarray, column: int, activation: int, add: bool) -> None:
+    store(out, column, activate(y + load(out, column) if add else y, activation))
 
 
 @Kernel
@@ -71,16 +92,15 @@ def float_product(
     scratch: Scratch,
 ) -> None:
     sums = scratch[worker]
-    while True:
-        top, left = task_corner(claim(turns), band, out)
-        if top >= len(out):
-            return
+    for task in share(turns, worker, task_count(band, out), 1):
+        top, left = task_corner(task, band, out)
         columns = min(BLOCK, out.shape[1] - left)
         for first in range(top, min(top + band, len(out)), TILE_ROWS):
+            prefetch_rows(out[first : first + TILE_ROWS, left : left + columns])
             multiply_strip(x[first:], panels[left // PANEL :], columns, sums)
             for row in range(first, min(first + TILE_ROWS, len(out))):
                 for i in range(0, columns, WIDTH):
-                    finish(load(sums[row - first], i), out[row], left + i, bias, activation, add)
+                    finish(load(sums[row - first], i) + load(bias, left + i), out[row], left + i, activation, add)
 
 
 @Kernel
@@ -102,14 +122,16 @@ def int8_product(
 ) -> None:
     """Σ (code − zero) × weight = Σ code × weight − zero × Σ weight, so the tile never sees the zero point."""
     sums = scratch[worker]
-    while True:
-        top, left = task_corner(claim(turns), band, out)
-        if top >= len(out):
-            return
+    for task in share(turns, worker, task_count(band, out), 1):
+        top, left = task_corner(task, band, out)
         columns = min(BLOCK, out.shape[1] - left)
-        for first in range(top, min(top + band, len(out)), TILE_ROWS):
+        bottom = min(top + band, len(out))
+        for first in range(top, bottom, TILE_ROWS):
+            prefetch_rows(out[first : first + TILE_ROWS, left : left + columns])
+            prefetch_part(panels[(left + BLOCK) // PANEL :], first - top, bottom - top)
             multiply_strip(codes[first:], panels[left // PANEL :], columns, sums)
-            for row in range(first, min(first + TILE_ROWS, len(out))):
-                for i in range(0, columns, WIDTH):
-                    y = load(sums[row - first], i) - row_zero[row] * load(code_sum, left + i)
-                    finish(y * (row_scale[row] * load(scale, left + i)), out[row], left + i, bias, activation, add)
+            for column in range(left, left + columns, WIDTH):
+                scales, code_sums, biases = load(scale, column), load(code_sum, column), load(bias, column)
+                for row in range(first, min(first + TILE_ROWS, len(out))):
+                    y = load(sums[row - first], column - left) - row_zero[row] * code_sums
+                    finish(y * (row_scale[row] * scales) + biases, out[row], column, activation, add)

@@ -84,7 +84,7 @@ def exponentiate_row(x: np.ndarray, out: np.ndarray) -> tuple[float, float]:
 def normalise(
     turns: Counter, worker: Int, x: Rows, gain: Row, bias: Row, epsilon: Float, activation: Int, out: OutRows
 ) -> None:
-    for row in share(turns, len(x), ROWS_PER_TASK):
+    for row in share(turns, worker, len(x), ROWS_PER_TASK):
         normalise_row(x[row], gain, bias, epsilon, activation, out[row])
 
 
@@ -103,7 +103,7 @@ def quantise(
 ) -> None:
     """Quantise each row, after a LayerNorm unless `gain` is empty. The normalised row never leaves the cache."""
     normalised = scratch[worker, 0]
-    for row in share(turns, len(x), ROWS_PER_TASK):
+    for row in share(turns, worker, len(x), ROWS_PER_TASK):
         if len(gain) > 0:
             normalise_row(x[row], gain, bias, epsilon, 0, normalised)
         scale[row], zero[row] = quantise_row(normalised if len(gain) > 0 else x[row], codes[row])
@@ -112,6 +112,6 @@ def quantise(
 @Kernel
 def log_sum_exp(turns: Counter, worker: Int, x: Rows, out: OutRow, scratch: Scratch) -> None:
     """What to subtract from each row to get its log-softmax."""
-    for row in share(turns, len(x), ROWS_PER_TASK):
+    for row in share(turns, worker, len(x), ROWS_PER_TASK):
         peak, mass = exponentiate_row(x[row], scratch[worker, 0])
         out[row] = peak + np.log(mass)

@@ -1,8 +1,9 @@
 """Runs a kernel on several cores.
 
-Every thread enters the same kernel and claims numbered tasks from a shared counter until none is left, so a core that
-is slow or busy simply does fewer. A task's result never depends on who ran it. These are plain Python threads and not
-Numba's `prange`, whose back ends abort either after a `fork` or when two threads use them at once.
+Every thread enters the same kernel. It claims numbered tasks from its own part of the work, which keeps neighbouring
+data in one core's cache, and then from the others' parts, so a core that is slow or busy simply does fewer. A task's
+result never depends on who ran it. These are plain Python threads and not Numba's `prange`, whose back ends abort
+either after a `fork` or when two threads use them at once.
 """
 
 import os
@@ -21,6 +22,7 @@ from speechapp.engine.kernels.jit import Counter, Int, Kernel, inline
 # Waking a sleeping thread takes as long as a small kernel, and the next kernel is usually microseconds away. So a
 # thread first looks this many times, which takes about 0.1 ms, and only then sleeps.
 PATIENCE = 300_000
+COUNTER_GAP = 16  # so that no two counters share a cache line
 
 
 @intrinsic
@@ -43,14 +45,18 @@ def peek(typing: Any, counter: Any) -> Any:
 
 
 @inline
-def share(turns: np.ndarray, count: int, at_a_time: int) -> Iterator[int]:
-    """This thread's part of `range(count)`."""
-    while True:
-        first = claim(turns) * at_a_time
-        if first >= count:
-            return
-        for task in range(first, min(first + at_a_time, count)):  # noqa: UP028 (Numba has no `yield from`)
-            yield task
+def share(turns: np.ndarray, worker: int, count: int, at_a_time: int) -> Iterator[int]:
+    """This thread's tasks from `range(count)`: its own part first, then what is left of the others'."""
+    parts = len(turns) // COUNTER_GAP
+    for ahead in range(parts):
+        part = (worker + ahead) % parts
+        start, end = part * count // parts, (part + 1) * count // parts
+        while True:
+            first = start + claim(turns[part * COUNTER_GAP :]) * at_a_time
+            if first >= end:
+                break
+            for task in range(first, min(first + at_a_time, end)):  # noqa: UP028 (Numba has no `yield from`)
+                yield task
 
 
 @Kernel
@@ -79,6 +85,10 @@ def dismiss(inboxes: list[SimpleQueue[Any]]) -> None:
     inboxes.clear()
 
 
+def new_turns(parts: int) -> np.ndarray:
+    return np.zeros(parts * COUNTER_GAP, np.int64)
+
+
 class Team:
     """The calling thread and `size - 1` others. One caller at a time."""
 
@@ -86,18 +96,18 @@ class Team:
         self.size = size
         self._inboxes: list[SimpleQueue[Any]] = []
         self._process = 0
-        self._next_turns = np.zeros(1, np.int64)
+        self._next_turns = new_turns(size)
         weakref.finalize(self, dismiss, self._inboxes)
 
     def run(self, kernel: Kernel, *arguments: Any, alone: bool = False) -> None:
         """Call `kernel(turns, worker, *arguments)` on every thread, or on this one if it is too small to share."""
         function = kernel.compiled()
         if alone or self.size == 1:
-            function(np.zeros(1, np.int64), 0, *arguments)
+            function(new_turns(1), 0, *arguments)
             return
         if self._process != os.getpid():  # threads do not survive a fork
             self._start()
-        turns, self._next_turns = self._next_turns, np.zeros(1, np.int64)
+        turns, self._next_turns = self._next_turns, new_turns(self.size)
         finished: SimpleQueue[None] = SimpleQueue()
         arrivals = np.zeros(1, np.int64)
         for inbox in self._inboxes:

@@ -189,6 +189,18 @@ def store(typing: Any, row: Any, start: Any, x: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, row: Any, start: Any) -> Any:
+    """Ask for the cache line of row[start], without waiting for it. An address past the row's end does no harm."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        address, _, _ = _place(context, builder, row, *arguments)
+        to_write, keep_near, not_code = I32(int(row.mutable)), I32(3), I32(1)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_write, keep_near, not_code)
+
+    return types.none(row, types.int64), generate
+
+
+@intrinsic
 def store_bytes(typing: Any, row: Any, start: Any, x_plus_rounder: Any) -> Any:
     """Store the lowest byte of each lane. The row must have room for them all."""
 

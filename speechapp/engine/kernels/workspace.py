@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from speechapp.engine.kernels import attention, matmul, rowwise
 from speechapp.engine.kernels.activations import Activation
@@ -13,7 +14,7 @@ from speechapp.engine.kernels.threads import Team
 
 Frames = np.ndarray  # float32 [frames, channels]; rows may overlap or lie apart, but each row is dense
 
-CACHE_LINE = 64
+CACHE_LINE, PAGE = 64, 4096  # bytes
 
 # Below these sizes, one thread has finished before a second could start.
 SMALL_PASS = 16_384  # values
@@ -47,6 +48,11 @@ class Workspace:
             memory = self._memory[name] = memory[-memory.ctypes.data % CACHE_LINE :]
         return np.ndarray(shape, dtype, memory)
 
+    def frames(self, name: str, count: int, width: int) -> Frames:
+        """A buffer of rows. Rows that lay whole pages apart would all compete for the same few places in the cache."""
+        spare = CACHE_LINE // 4 if 4 * width % PAGE == 0 else 0
+        return self.buffer(name, count, width + spare)[:, :width]
+
     def linear(
         self,
         x: Frames,
@@ -56,8 +62,9 @@ class Workspace:
         norm: Norm | None = None,
         activation: Activation = Activation.NONE,
         add: bool = False,
+        one_scale: bool = False,
     ) -> Frames:
-        """out = activation(layer(norm(x))), or with `add`, out += that."""
+        """out = activation(layer(norm(x))), or with `add`, activation(out + layer(norm(x)))."""
         inputs = layer.panels.shape[1] * (1 if layer.scale is None else 4)
         check_shapes(x, out, fits=out.shape == (len(x), layer.outputs) and 0 <= inputs - x.shape[1] < PANEL)
         band = matmul.band_height(len(x), layer.outputs, self._team.size)
@@ -70,20 +77,28 @@ class Workspace:
             self._team.run(matmul.float_product, x, layer.panels, *store, alone=alone)
         else:
             weights = (layer.panels, layer.scale, layer.code_sum)
-            self._team.run(matmul.int8_product, *self.quantise(x, norm), *weights, *store, alone=alone)
+            quantised = self.quantise_together(x) if one_scale else self.quantise(x, norm)
+            self._team.run(matmul.int8_product, *quantised, *weights, *store, alone=alone)
         return out
 
     def quantise(self, x: Frames, norm: Norm | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Codes, and each row's scale and zero point, with norm(x) ≈ scale × (code − zero)."""
         check_shapes(x, fits=norm is None or len(norm.gain) == x.shape[1])
         norm = norm or NO_NORM
-        # One spare cache line a row, or rows of 4096 bytes would all compete for the same few places in the cache.
+        # With a spare cache line a row, for the reason in `frames`.
         codes = self.buffer("codes", len(x), round_up(x.shape[1], CACHE_LINE) + CACHE_LINE, dtype=np.uint8)
         scale, zero = self.buffer("scales", 2, len(x))
         row = self._per_thread("row", 1, x.shape[1])
         arguments = (x, norm.gain, norm.bias, norm.epsilon, codes, scale, zero, row)
         self._team.run(rowwise.quantise, *arguments, alone=x.size < SMALL_PASS)
         return codes, scale, zero
+
+    def quantise_together(self, x: Frames) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As `quantise`, for rows that overlap. They share one scale, so each value is read once, not once a row."""
+        step = x.strides[0] // x.itemsize
+        check_shapes(x, fits=0 < step <= x.shape[1] and len(x) > 0)
+        codes, scale, zero = self.quantise(as_strided(x, (1, (len(x) - 1) * step + x.shape[1])))
+        return as_strided(codes, x.shape, (step, 1)), scale.repeat(len(x)), zero.repeat(len(x))
 
     def layer_norm(self, x: Frames, norm: Norm, out: Frames, activation: Activation = Activation.NONE) -> Frames:
         """out = activation(norm(x)). `out` may be `x`."""
