@@ -10,7 +10,7 @@ from speechapp.progress import no_progress
 from speechapp.storage import asset_path
 
 torch = pytest.importorskip("torch")
-training = pytest.importorskip("training.gate")
+training = pytest.importorskip("training.gate.train")
 
 ASSETS = [asset_path("gate-large.safetensors"), asset_path("gate-base.safetensors")]
 
