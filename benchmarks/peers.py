@@ -19,6 +19,11 @@ os.environ |= {"CI": "true", "NNCF_CI": "1", "ORT_DISABLE_TELEMETRY": "1"}  # or
 # Their manuals' cure is 7-bit weights, at no cost in speed.
 WEIGHT_BITS = 7 if TARGET.name in ("avx2", "avx512") else 8
 
+# Layers that OpenVINO leaves unquantised. One scale ruins these two, and ours treats them apart too.
+DELICATE = [".*conv_layers.0/conv/.*", ".*pos_conv_embed/conv/.*"]
+# It fixes each input's scale when it calibrates, and no one scale suits all the frames that come out of GELU.
+AFTER_GELU = [".*feed_forward/output_dense/.*"]
+
 
 def load_original(model: str) -> tuple[Wav2Vec2ForCTC, Wav2Vec2FeatureExtractor]:
     source = find_source(model)
@@ -56,12 +61,13 @@ class Peers:
         session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         return lambda window: session.run(None, {"samples": self.batch(window)})[0][0]
 
-    def openvino(self, calibration: Sequence[np.ndarray]) -> Engine:
+    def openvino(self, calibration: Sequence[np.ndarray], *, careful: bool) -> Engine:
+        """As NNCF's recipe for transformers has it or, if `careful`, about as close to float32 as the others are."""
         import openvino
 
-        path = self.folder / f"openvino-{WEIGHT_BITS}-bit-{len(calibration)}-windows.xml"
+        path = self.folder / f"openvino-{WEIGHT_BITS}-bit-{len(calibration)}-windows{'-careful' * careful}.xml"
         if not path.exists():
-            self._calibrate(calibration, path)
+            self._calibrate(calibration, careful, path)
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": self.threads,
@@ -70,19 +76,21 @@ class Peers:
         compiled = openvino.compile_model(path, "CPU", settings)
         return lambda window: compiled(self.batch(window))[0][0]
 
-    def _calibrate(self, windows: Sequence[np.ndarray], path: Path) -> None:
+    def _calibrate(self, windows: Sequence[np.ndarray], careful: bool, path: Path) -> None:
         import nncf
         import openvino
 
         overflow_fix = nncf.OverflowFix.ENABLE if WEIGHT_BITS == 7 else nncf.OverflowFix.DISABLE
+        parameters = nncf.AdvancedQuantizationParameters(overflow_fix=overflow_fix)
+        if careful:
+            parameters.smooth_quant_alphas.matmul = 0.5  # the default, 0.95, moves too much range into the weights
         quantised = nncf.quantize(
             openvino.convert_model(self._exported()),
             nncf.Dataset(windows, self.batch),
             subset_size=len(windows),
             model_type=nncf.ModelType.TRANSFORMER,
-            # The two layers that one scale ruins. Ours treats them apart too.
-            ignored_scope=nncf.IgnoredScope(patterns=[".*conv_layers.0/conv/.*", ".*pos_conv_embed/conv/.*"]),
-            advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=overflow_fix),
+            ignored_scope=nncf.IgnoredScope(patterns=DELICATE + AFTER_GELU * careful),
+            advanced_parameters=parameters,
         )
         openvino.save_model(quantised, path, compress_to_fp16=False)
 

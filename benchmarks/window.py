@@ -3,8 +3,8 @@
     python -m benchmarks.window SPEECH PEERS [--model large] [--threads 2] [--windows 24]
 
 SPEECH is a folder whose train/speech.tsv lists recordings named as LibriSpeech's are, speaker-chapter. Half of the
-speakers calibrate OpenVINO, and the other half are timed. PEERS keeps the exported models: 2 GB for `large`, and some
-ten minutes' work on the first run. Needs the `bench` extra.
+speakers calibrate OpenVINO, and the other half are timed. PEERS keeps the exported models: 3 GB for `large`, and some
+fifteen minutes' work on the first run. Needs the `bench` extra.
 """
 
 import argparse
@@ -53,12 +53,14 @@ def main() -> None:
 
     recordings = one_recording_per_speaker(arguments.speech)
     windows = read_windows(recordings[1::2], arguments.windows)
+    calibration = read_windows(recordings[::2], CALIBRATION_WINDOWS)
     peers = Peers(arguments.model, arguments.threads, arguments.peers)
     engines = {
         OURS: Recognizer(arguments.model, arguments.threads).logits,
         REFERENCE: peers.pytorch(),
         "ONNX Runtime int8": peers.onnx_runtime(),
-        "OpenVINO int8": peers.openvino(read_windows(recordings[::2], CALIBRATION_WINDOWS)),
+        "OpenVINO int8": peers.openvino(calibration, careful=False),
+        "OpenVINO int8, careful": peers.openvino(calibration, careful=True),
     }
     results = take_turns(engines, windows, REST)
 
