@@ -1,5 +1,6 @@
 """The inputs that a machine has, and which one the user means."""
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -82,8 +83,11 @@ def _system_audio(devices: list[Device]) -> Device:
 
 def _pactl(*arguments: str) -> list[str]:
     """The lines of the sound server's answer; none where there is no such server."""
+    untranslated = os.environ | {"LC_ALL": "C"}  # names still come as the server has them, in UTF-8
     try:
-        answer = subprocess.run(["pactl", *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=2)
+        answer = subprocess.run(
+            ["pactl", *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=2, env=untranslated
+        )
     except (OSError, subprocess.TimeoutExpired):
         return []
     return answer.stdout.decode(errors="replace").splitlines()

@@ -148,3 +148,17 @@ def test_devices_lists_inputs_with_their_names_as_text(plug_in):
         ["0", "Desk", "[/b]", "<b>", "[2J", "48", "kHz", "2", "ch", "(the", "default)"],
         ["2", "Headset", "16", "kHz", "1", "ch"],
     ]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+def test_the_sound_servers_sources_are_read_in_any_language(plug_in, tmp_path, monkeypatch):
+    (pactl := tmp_path / "pactl").write_text(
+        '#!/bin/sh\n[ "$LC_ALL" = C ] && format="2ch 44100Hz" || format="ch 2 44100 Hz"\n'
+        'printf "0\\tcaffè\\tPipeWire\\ts16le $format\\tIDLE\\n"\n',
+        encoding="utf-8",
+    )
+    pactl.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("LC_ALL", "it_IT.UTF-8")
+    plug_in(Hardware("pulse"))
+    assert devices.input_devices()[1] == Device(1, "caffè", 44_100, 2, through_pulse=0)
