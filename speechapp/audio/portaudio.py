@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from speechapp.audio.sources import DeviceError
@@ -59,7 +60,12 @@ def start_stream(**settings: Any) -> Any:
             raise
         return stream
 
-    return _call(start, PATIENCE)
+    def close_unclaimed(outcome: Future[Any]) -> None:
+        if not outcome.exception():
+            with suppress(DeviceError):
+                close_stream(outcome.result())
+
+    return _call(start, PATIENCE, if_late=close_unclaimed)
 
 
 def close_stream(stream: Any) -> None:
@@ -77,7 +83,9 @@ def is_stuck() -> bool:
     return bool(_calls)
 
 
-def _call(function: Callable[[], Result], timeout: float) -> Result:
+def _call(
+    function: Callable[[], Result], timeout: float, if_late: Callable[[Future[Result]], None] | None = None
+) -> Result:
     outcome: Future[Result] = Future()
 
     def run() -> None:
@@ -95,6 +103,8 @@ def _call(function: Callable[[], Result], timeout: float) -> Result:
     try:
         return outcome.result(0)
     except TimeoutError:
+        if if_late:
+            outcome.add_done_callback(if_late)
         raise DeviceError("the sound system does not answer") from None
     except library().PortAudioError as error:
         raise DeviceError(error.args[0]) from error

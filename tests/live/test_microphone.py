@@ -1,4 +1,5 @@
 import sys
+import threading
 import time
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ from speechapp.audio.sources import DeviceError
 from speechapp.cli.main import speechapp
 from tests.clips import RECORDINGS
 from tests.live.driving import REAL, finish, gaps, run_command, saved_texts, texts, wait_until
-from tests.live.fake_sounddevice import Hardware
+from tests.live.fake_sounddevice import FakeStream, Hardware
 from tests.live.scripted import speak
 
 
@@ -162,3 +163,15 @@ def test_the_sound_servers_sources_are_read_in_any_language(plug_in, tmp_path, m
     monkeypatch.setenv("LC_ALL", "it_IT.UTF-8")
     plug_in(Hardware("pulse"))
     assert devices.input_devices()[1] == Device(1, "caffè", 44_100, 2, through_pulse=0)
+
+
+def test_a_stream_that_starts_after_it_was_given_up_is_closed(plug_in, monkeypatch):
+    plug_in(headset := Hardware("Headset"))
+    source, awake, start = Microphone(), threading.Event(), FakeStream.start
+    monkeypatch.setattr(FakeStream, "start", lambda stream: awake.wait() and start(stream))
+    monkeypatch.setattr(portaudio, "PATIENCE", 0.5)
+    with pytest.raises(DeviceError, match="does not answer"):
+        source.open()
+    awake.set()
+    wait_until(lambda: not portaudio.is_stuck())
+    assert headset.open_streams == 0
