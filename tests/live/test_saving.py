@@ -1,4 +1,5 @@
 import json
+import shutil
 import stat
 import sys
 
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 
 from speechapp import SpeechappError
 from speechapp.cli.main import speechapp
+from speechapp.jobs.live import autosave
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from tests.live.driving import finish, saved_texts, texts, wait_until
 from tests.live.scripted import RATE, speak
@@ -126,3 +128,16 @@ def test_history_deletes_only_when_told_twice(record, data):
     history("delete", "--all", "--yes")
     with pytest.raises(SpeechappError, match="no saved runs"):
         find_run("last")
+
+
+def test_a_run_killed_while_its_audio_is_encoded_leaves_nothing_once_deleted(record, data, tmp_path, monkeypatch):
+    def copy_what_a_kill_would_leave(folder):
+        shutil.copytree(data, tmp_path / "killed")
+        return []
+
+    monkeypatch.setattr(autosave, "read_leftovers", copy_what_a_kill_would_leave)
+    record("good morning", keep_audio=True)
+    monkeypatch.setenv("SPEECHAPP_DATA", str(tmp_path / "killed"))
+    assert len(list(tmp_path.glob("killed/**/*.part"))) == 1
+    history("delete", "--all", "--yes")
+    assert list(tmp_path.glob("killed/runs/*")) == []

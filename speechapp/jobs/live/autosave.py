@@ -82,13 +82,15 @@ class Autosave:
     def _keep_audio(self) -> None:
         if self.run.kept_audio.exists():
             return  # a crash came just after it was written
+        encoded = self.run.waiting_audio / self.run.kept_audio.name  # here, a draft that is cut short goes with the run
         try:
-            with replacing(self.run.kept_audio) as draft:
+            with replacing(encoded) as draft:
                 draft.touch(FILE_MODE)
                 with soundfile.SoundFile(draft, "w", SAMPLE_RATE, 1, "PCM_16", format="FLAC") as flac:
                     for position, block in read_leftovers(self.run.waiting_audio):
                         if position > flac.frames:  # the disk was full here; silence keeps the times right
                             flac.write(np.zeros(position - flac.frames, np.int16))
                         flac.write(block.clip(-1, 1))
+            encoded.replace(self.run.kept_audio)
         except soundfile.LibsndfileError as error:
             raise SpeechappError(f"{self.run.kept_audio}: {error.error_string} The next start tries again") from error
