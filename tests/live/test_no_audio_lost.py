@@ -17,6 +17,7 @@ from speechapp.jobs.live.backlog import Backlog, Break
 from speechapp.jobs.live.events import Partial
 from speechapp.jobs.live.pacing import PartialSchedule
 from speechapp.jobs.live.private_files import open_private
+from speechapp.jobs.live.recovery import finish_killed_runs
 from tests.live.driving import finish, gaps, saved_texts, texts, wait_until
 from tests.live.scripted import RATE, speak
 
@@ -115,6 +116,47 @@ def test_on_a_full_disk_the_words_still_come_with_a_warning_and_are_saved_later(
     disk.is_full = False
     finish(run)
     assert saved_texts() == SENTENCES
+
+
+def refuse_text(run, is_full):
+    file = run._autosave._file
+    write = file.write
+
+    def write_if_there_is_room(data):
+        if is_full():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(data)
+
+    file.write = write_if_there_is_room
+
+
+def test_text_is_saved_when_there_is_room_though_nothing_more_is_said(begin, talker):
+    run, room = begin(talker), threading.Event()
+    refuse_text(run, lambda: not room.is_set())
+    talker.say(TALK)
+    wait_until(lambda: texts(run.entries) == SENTENCES and not run.status().lag)
+    room.set()
+    wait_until(lambda: not run.status().warnings)
+    assert saved_texts() == SENTENCES
+
+
+def test_audio_stays_until_its_text_is_saved(begin, engine, talker):
+    run = begin(talker)
+    refuse_text(run, lambda: True)
+    talker.say(TALK)
+    wait_until(lambda: texts(run.entries) == SENTENCES)
+    run.stop()
+    wait_until(run.finished.is_set)
+    assert "could not be saved" in str(run.error)
+    list(finish_killed_runs(engine))
+    assert saved_texts() == SENTENCES
+
+
+def test_audio_that_fills_the_disk_gives_its_room_to_its_text(begin, talker):
+    run = begin(talker)
+    refuse_text(run, (run.saved.waiting_audio / f"{0:012}.f32").exists)
+    talker.say(TALK)
+    wait_until(lambda: saved_texts() == SENTENCES)
 
 
 def test_a_full_disk_and_a_stalled_engine_make_one_gap_of_the_right_length(begin, engine, talker, monkeypatch):

@@ -42,13 +42,12 @@ class Chunk:
 class Backlog:
     """A queue from the capture thread to the inference thread. Positions are in samples."""
 
-    def __init__(self, folder: Path | None, keep: bool = False) -> None:
-        """With no folder, the files have no names, so not even `kill -9` leaves one. `keep` deletes no chunk."""
+    def __init__(self, folder: Path | None) -> None:
+        """With no folder, the files have no names, so not even `kill -9` leaves one."""
         self.written = 0
         self.taken = 0
         self.ended = False
         self._folder = folder
-        self._keep = keep
         self._chunks: deque[Chunk] = deque()
         self._marks: deque[tuple[int, Gap | Break]] = deque()
         self._changed = threading.Condition()
@@ -89,14 +88,16 @@ class Backlog:
             self.taken += count
             return np.frombuffer(chunk.file.read(count * SAMPLE.itemsize), SAMPLE)
 
-    def release(self, position: int) -> None:
-        """Let go of the audio before `position`."""
+    def release(self, position: int) -> list[Path]:
+        """Let go of the audio before `position`. Returns its files, which are now the caller's to delete."""
+        paths = []
         with self._changed:
             while self._chunks and self._chunks[0].end <= position:
                 chunk = self._chunks.popleft()
                 chunk.file.close()
-                if chunk.path and not self._keep:
-                    chunk.path.unlink(missing_ok=True)
+                if chunk.path:
+                    paths.append(chunk.path)
+        return paths
 
     def close(self) -> None:
         """Close the files, and leave those that have names."""
@@ -133,9 +134,14 @@ class Backlog:
         self.written = chunk.end = chunk.end + len(samples)
 
 
+def chunk_files(folder: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted(folder.glob("*.f32"))
+
+
 def read_leftovers(folder: Path, start: int = 0) -> Iterator[tuple[int, Samples]]:
     """What a backlog left in its folder from `start` on, as blocks of at most half a second with their positions."""
-    for path in sorted(folder.glob("*.f32")):
+    for path in chunk_files(folder):
         position = max(start, int(path.stem))
         with path.open("rb") as file:
             file.seek((position - int(path.stem)) * SAMPLE.itemsize)
@@ -146,4 +152,4 @@ def read_leftovers(folder: Path, start: int = 0) -> Iterator[tuple[int, Samples]
 
 
 def leftover_seconds(folder: Path) -> float:
-    return sum(path.stat().st_size for path in folder.glob("*.f32")) / SAMPLE.itemsize / SAMPLE_RATE
+    return sum(path.stat().st_size for path in chunk_files(folder)) / SAMPLE.itemsize / SAMPLE_RATE

@@ -76,7 +76,7 @@ class LiveRun:
             self._autosave = Autosave.begin(header) if options.save else None
             on_failure.pop_all()
         self.saved = self._autosave.run if self._autosave else None
-        self._backlog = Backlog(self.saved.waiting_audio if self.saved else None, options.keep_audio)
+        self._backlog = Backlog(self.saved.waiting_audio if self.saved else None)
         self._capture = Capture(source, self._backlog)
         if not source.recorded:
             self._capture.start()
@@ -172,6 +172,8 @@ class LiveRun:
                     self.events.put(Notice(news))
             else:
                 self._make_partial_if_due(stream, starved=True)
+            if self._autosave:
+                self._autosave.retry()
         self._settle(stream.finish())
 
     def _settle(self, last: list[Segment]) -> None:
@@ -189,7 +191,9 @@ class LiveRun:
             self._show_partial(Segment(rest) if rest else None)
         self._hearing_speech = stream.hearing_speech
         settled = max(self._saved_until - CONTEXT_SECONDS, stream.seconds - UNSETTLED_SECONDS)
-        self._backlog.release(round(settled * SAMPLE_RATE))
+        chunks = self._backlog.release(round(settled * SAMPLE_RATE))
+        if self._autosave and not self.options.keep_audio:
+            self._autosave.discard(chunks)
 
     def _make_partial_if_due(self, stream: "Stream", starved: bool = False) -> None:
         behind = self._backlog.written - self._heard > CAUGHT_UP_SAMPLES or self._backlog.ended
