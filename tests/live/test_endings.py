@@ -8,6 +8,7 @@ import time
 import pytest
 
 from speechapp import SpeechappError
+from speechapp.jobs.live.recovery import finish_killed_runs
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from tests.live.driving import ROOT, SCRIPTED, Command, finish, run_command, saved_texts, wait_until
 from tests.live.scripted import as_bytes, speak
@@ -117,8 +118,39 @@ def test_when_the_model_cannot_load_what_was_said_waits_for_the_next_start(begin
     run = begin(talker, load=fail)
     wait_until(run.finished.is_set)
     assert str(run.error) == "no network"
-    finish(begin(talker))
-    assert saved_texts() == ["good morning"]
+    begin(talker)
+    wait_until(lambda: not run.saved.waiting_audio.exists())
+    assert saved_texts(run.saved.name) == ["good morning"]
+
+
+@pytest.fixture
+def abandon(begin, talker):
+    """Call it with audio, to leave a run that has captured all of it and transcribed none."""
+
+    def leave(*parts):
+        def fail(model, progress):
+            for part in parts:
+                talker.say(part)
+            wait_until(talker.is_done)
+            raise SpeechappError("no network")
+
+        run = begin(talker, load=fail)
+        wait_until(run.finished.is_set)
+        return run.saved
+
+    return leave
+
+
+def test_quitting_does_not_wait_for_an_older_run_and_the_next_start_goes_on_with_it(abandon, begin, engine, talker):
+    older = abandon(speak("one two | " * 30))
+    engine.slowness = 0.3
+    run = begin(talker)
+    wait_until(lambda: saved_texts(older.name))
+    finish(run)
+    assert len(saved_texts(older.name)) < 30
+    engine.slowness = 0
+    list(finish_killed_runs(engine))
+    assert saved_texts(older.name) == ["one two"] * 30
 
 
 def test_when_no_one_reads_the_output_it_ends_quietly_and_is_saved():

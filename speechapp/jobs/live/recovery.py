@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from speechapp import Recognizer, Stream
 
 CONTEXT_SECONDS = 1.0  # heard again, so that the end of the last saved word is not taken for a new one
-LONG_SECONDS = 60.0  # of audio; quitting would wait for it long enough to need explaining
+LONG_SECONDS = 60.0  # of audio; it keeps the engine busy for long enough to need explaining
 
 
 def finish_killed_runs(recognizer: "Recognizer") -> Generator[str, None, None]:

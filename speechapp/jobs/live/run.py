@@ -153,8 +153,15 @@ class LiveRun:
             self._backlog.close()
             if self._autosave:
                 self._autosave.finish(self.options.keep_audio)
-            for news in filter(None, recovery):
-                self.events.put(Notice(news))
+            while self._recover_a_step(recovery):
+                pass
+
+    def _recover_a_step(self, recovery: Iterator[str]) -> bool:
+        """False if no more is to be done. No one who quits waits for an older run: the next start goes on with it."""
+        news = None if self._capture.stopping else next(recovery, None)
+        if news:
+            self.events.put(Notice(news))
+        return news is not None
 
     def _transcribe(self, stream: "Stream", recovery: Iterator[str]) -> None:
         recovering = True
@@ -166,10 +173,7 @@ class LiveRun:
                 self._feed(stream, item)
                 self._make_partial_if_due(stream)
             elif recovering:
-                news = next(recovery, None)
-                recovering = news is not None
-                if news:
-                    self.events.put(Notice(news))
+                recovering = self._recover_a_step(recovery)
             else:
                 self._make_partial_if_due(stream, starved=True)
             if self._autosave:
