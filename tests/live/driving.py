@@ -67,6 +67,9 @@ class Talker:
         for block in np.array_split(samples, max(len(samples) // 800, 1)):
             self._blocks.put(block)
 
+    def drop(self, dropout):
+        self._blocks.put(dropout)
+
     def is_done(self):
         return self._blocks.empty()
 

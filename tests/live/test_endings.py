@@ -4,13 +4,15 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 from speechapp import SpeechappError
+from speechapp.audio.sources import Dropout
 from speechapp.jobs.live.recovery import finish_killed_runs
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
-from tests.live.driving import ROOT, SCRIPTED, Command, finish, run_command, saved_texts, wait_until
+from tests.live.driving import ROOT, SCRIPTED, Command, finish, gaps, run_command, saved_texts, wait_until
 from tests.live.scripted import as_bytes, speak
 from tests.live.terminal import Terminal
 
@@ -130,7 +132,7 @@ def abandon(begin, talker):
     def leave(*parts):
         def fail(model, progress):
             for part in parts:
-                talker.say(part)
+                talker.drop(part) if isinstance(part, Dropout) else talker.say(part)
             wait_until(talker.is_done)
             raise SpeechappError("no network")
 
@@ -181,3 +183,16 @@ def test_a_damaged_unfinished_run_does_not_stop_a_new_one(begin, talker):
     result = run_command("live", "--stdin", input=as_bytes(speak("one two")))
     assert (result.returncode, result.stdout) == (0, b"one two\n")
     assert b"is left for later" in result.stderr
+
+
+def test_gaps_that_were_still_waiting_are_recovered_once_and_in_their_places(abandon, engine):
+    run = abandon(speak("the boats", pause=0), Dropout("sleep", 600), speak("good morning"), Dropout("overflow"))
+    with closing(finish_killed_runs(engine)) as recovery:
+        next(step for step in recovery if gaps(run.read()[1]))
+    list(finish_killed_runs(engine))
+    assert [(entry.start, entry.text) for entry in run.read()[1]] == [
+        (0, "the boats"),
+        (0.8, "10 min not captured (sleep)"),
+        (0.8, "good morning"),
+        (2.6, "some audio not captured (overflow)"),
+    ]

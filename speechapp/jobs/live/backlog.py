@@ -5,6 +5,7 @@ deleted soon after it is done with, and what a killed run leaves is readable as 
 """
 
 import io
+import json
 import tempfile
 import threading
 from collections import deque
@@ -18,13 +19,14 @@ import numpy as np
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.sources import NO_SAMPLES, Samples
-from speechapp.formats.runs import Gap
+from speechapp.formats.runs import Gap, entry_record
 from speechapp.jobs.live.private_files import open_private
 
 SAMPLE = np.dtype("<f4")  # as decoded, so that a replay hears exactly what `transcribe` does
 CHUNK_SAMPLES = 2 * SAMPLE_RATE
 CHUNKS_PER_DOUBLING = 8  # chunks grow with the backlog, so that hours of it need only dozens of open files
 MEMORY_SAMPLES = 120 * SAMPLE_RATE  # 8 MB: what is held in memory while the disk is full
+GAPS_FILE = "gaps.jsonl"
 
 
 class Break:
@@ -66,6 +68,9 @@ class Backlog:
         return True
 
     def mark(self, mark: Gap | Break) -> None:
+        if self._folder and isinstance(mark, Gap):
+            with suppress(OSError), open_private(self._folder / GAPS_FILE, "ab") as file:
+                file.write(f"\n{json.dumps(entry_record(mark))}".encode())  # a line cut short spoils no other
         with self._changed:
             self._marks.append((self.written, mark))
             self._changed.notify()
@@ -149,6 +154,16 @@ def read_leftovers(folder: Path, start: int = 0) -> Iterator[tuple[int, Samples]
                 block = np.frombuffer(data, SAMPLE, len(data) // SAMPLE.itemsize)
                 yield position, block
                 position += len(block)
+
+
+def leftover_gaps(folder: Path) -> list[Gap]:
+    """Every gap that a backlog was told of, in order."""
+    path, gaps = folder / GAPS_FILE, []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        with suppress(ValueError):
+            record = json.loads(line)
+            gaps.append(Gap(record["start"], record["cause"], record["seconds"]))
+    return gaps
 
 
 def leftover_seconds(folder: Path) -> float:
