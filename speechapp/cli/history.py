@@ -68,9 +68,9 @@ def show(name: str, format_name: str, times: bool) -> None:
 
 
 @command.command()
-@click.argument("words", nargs=-1, required=True)
+@click.argument("words", metavar="PHRASE", nargs=-1, required=True)
 def search(words: tuple[str, ...]) -> None:
-    """Print every segment that has these words, with its run and time."""
+    """Print every segment that has this phrase, with its run and time."""
     from speechapp.jobs.live import history
 
     pattern, found = history.search_pattern(" ".join(words)), False

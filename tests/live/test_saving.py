@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from speechapp import SpeechappError
 from speechapp.cli.main import speechapp
 from speechapp.jobs.live import autosave
+from speechapp.jobs.live.history import search_pattern
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from tests.live.driving import finish, saved_texts, texts, wait_until
 from tests.live.scripted import RATE, speak
@@ -141,3 +142,19 @@ def test_a_run_killed_while_its_audio_is_encoded_leaves_nothing_once_deleted(rec
     assert len(list(tmp_path.glob("killed/**/*.part"))) == 1
     history("delete", "--all", "--yes")
     assert list(tmp_path.glob("killed/runs/*")) == []
+
+
+@pytest.mark.parametrize(
+    ("phrase", "found"),
+    [
+        ("friday?", ["Friday"]),
+        ('"On, friday" - then', ["On Friday, then"]),
+        ("'it’s' well-known", ["it's well known"]),
+        ("$3.50", ["$3.50"]),
+        ("?", ["?"]),
+        ("friday on", []),
+        (" ", []),
+    ],
+)
+def test_a_phrase_is_found_whatever_its_marks(phrase, found):
+    assert search_pattern(phrase).findall("On Friday, then? Yes, it's well known at $3.50.") == found

@@ -11,10 +11,13 @@ from speechapp.jobs.live.saved_runs import transcript_of
 from speechapp.storage import replacing
 from speechapp.transcript import Segment
 
+BETWEEN_WORDS = re.compile(r'[\s,.?!:;…"“”()\N{EM DASH}\N{EN DASH}-]+')
+
 
 def search_pattern(phrase: str) -> re.Pattern[str]:
-    """Matches whatever the capitals, and whatever marks were put between the words."""
-    words = (re.sub("['’]", "['’]", re.escape(word)) for word in phrase.split())
+    """Matches whatever the capitals, and whatever marks either side has. A phrase of marks alone is taken as it is."""
+    bare = [word for piece in BETWEEN_WORDS.split(phrase) if (word := piece.strip("'‘’"))]
+    words = (re.sub("['’]", "['’]", re.escape(word)) for word in bare or phrase.split())
     return re.compile(r"\W+".join(words) or "(?!)", re.IGNORECASE)
 
 
