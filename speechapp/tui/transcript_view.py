@@ -60,8 +60,7 @@ class TranscriptView(ScrollView, can_focus=True):
         self._strips: dict[int, Strip] = {}
 
     def add(self, entry: Entry) -> None:
-        changed = max(len(self.entries) - 1, 0)  # a dictated mark may move to the entry before
-        add_entry(self.entries, entry)
+        changed = add_entry(self.entries, entry)
         self._latest = max(self._latest, entry.start)
         self.partial = None
         self._lay_out(changed)

@@ -4,6 +4,7 @@ import pyperclip
 import pytest
 
 from speechapp.audio.microphone import Microphone
+from speechapp.audio.sources import Dropout
 from speechapp.tui.app import COMMANDS
 from tests.live.driving import saved_texts
 from tests.live.fake_sounddevice import Hardware
@@ -128,3 +129,12 @@ async def test_quit_waits_for_the_backlog_and_says_so(screen, engine, talker):
     engine.running.set()
     await screen.until(lambda: screen.app.return_code == 0)
     assert saved_texts()[-1] == "one two"
+
+
+async def test_a_mark_dictated_after_a_gap_joins_its_word(begin, talker):
+    async with showing(begin(talker, dictation=True)) as screen:
+        talker.say(speak("the boats"))
+        talker.drop(Dropout("overflow"))
+        talker.say(speak("comma we walked"))
+        await screen.shows("the boats,")
+        assert saved_texts() == ["the boats,", "we walked"]

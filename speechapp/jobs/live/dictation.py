@@ -61,17 +61,22 @@ class Dictation:
         return replace(word, word=text if command.endswith("\n") else f" {text}")
 
 
-def add_entry(entries: list[Entry], entry: Entry) -> None:
-    """Append it. A mark dictated after a pause opens its segment, but belongs to the word before, and moves there."""
-    if entries and isinstance(previous := entries[-1], Segment) and isinstance(entry, Segment):
-        first, *rest = entry.words
-        if not first.word.strip(MARKS + "\n"):
-            marked = replace(_with_mark(previous.words[-1], first), end=previous.end)
-            entries[-1] = replace(previous, words=(*previous.words[:-1], marked))
-            if not rest:
-                return
-            entry = replace(entry, words=tuple(rest))
+def add_entry(entries: list[Entry], entry: Entry) -> int:
+    """Append it, and return the index of the first entry that changed.
+
+    A mark dictated after a pause opens its segment, but belongs to the word before, and moves there, past any gaps.
+    """
+    if isinstance(entry, Segment) and not entry.words[0].word.strip(MARKS + "\n"):
+        mark, *rest = entry.words
+        for index in reversed(range(len(entries))):
+            if isinstance(previous := entries[index], Segment):
+                marked = replace(_with_mark(previous.words[-1], mark), end=previous.end)
+                entries[index] = replace(previous, words=(*previous.words[:-1], marked))
+                if rest:
+                    entries.append(replace(entry, words=tuple(rest)))
+                return index
     entries.append(entry)
+    return len(entries) - 1
 
 
 def _command_length(words: list[Word]) -> int:
