@@ -10,6 +10,7 @@ import pytest
 
 from speechapp import SpeechappError
 from speechapp.audio.sources import Dropout
+from speechapp.jobs.live.history import as_text
 from speechapp.jobs.live.recovery import finish_killed_runs
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from tests.live.driving import ROOT, SCRIPTED, Command, finish, gaps, run_command, saved_texts, wait_until
@@ -196,3 +197,12 @@ def test_gaps_that_were_still_waiting_are_recovered_once_and_in_their_places(aba
         (0.8, "good morning"),
         (2.6, "some audio not captured (overflow)"),
     ]
+
+
+def test_recovery_goes_on_from_a_dictated_command_without_obeying_it_again(engine, data):
+    audio = as_bytes(speak("the boats | new line | we walked", pause=0))
+    with Command("live", "--stdin", "--dictation") as live:
+        live.send(audio)
+        wait_until(lambda: has_captured(data, audio) and len(live.output) == 2)
+    list(finish_killed_runs(engine))
+    assert as_text(find_run("last").read()[1]) == "the boats\nWe walked\n"

@@ -26,9 +26,10 @@ SENTENCE_ENDS = (".", "?", "!", "\n")
 class Dictation:
     """Takes a run's segments in order, since a command at the end of one decides how the next begins."""
 
-    def __init__(self, capitals: bool = True) -> None:
+    def __init__(self, capitals: bool = True, after: str = "") -> None:
+        """`after` is the last word written, if the run is being taken up again."""
         self._capitals = capitals
-        self._last_command = ""  # if no word has come since
+        self._last_command = after.removeprefix(after.rstrip(MARKS + "\n"))  # if no word has come since
 
     def final(self, segment: Segment) -> Segment:
         segment, self._last_command = self._obey(segment)

@@ -42,10 +42,11 @@ def finish_killed_runs(recognizer: "Recognizer") -> Generator[str, None, None]:
 
 def _finish(run: SavedRun, recognizer: "Recognizer") -> Iterator[str]:
     with closing(Autosave(run)) as autosave:
-        header, entries = run.read()
+        header, entries = run.read_as_written()
         options = LiveOptions.from_saved(header.options)
-        saved_until = max((segment.end for segment in transcript_of(entries).segments), default=0.0)
-        dictation = Dictation(capitals=not options.decoding.verbatim)
+        words = transcript_of(entries).words
+        saved_until = max((word.end for word in words), default=0.0)
+        dictation = Dictation(capitals=not options.decoding.verbatim, after=words[-1].word if words else "")
         if (seconds := leftover_seconds(run.waiting_audio)) > LONG_SECONDS:
             yield f"An interrupted run left {duration(seconds)} of audio, which is transcribed in spare moments."
         gaps = Counter(leftover_gaps(run.waiting_audio)) - Counter(each for each in entries if isinstance(each, Gap))
@@ -63,8 +64,8 @@ def _finish(run: SavedRun, recognizer: "Recognizer") -> Iterator[str]:
             yield ""
         autosave.finish(options.keep_audio)
     if count:
-        words = "word" if count == 1 else f"{count} words"
-        yield f"Recovered the last {words} of an interrupted run: speechapp history show {run.name}"
+        amount = "word" if count == 1 else f"{count} words"
+        yield f"Recovered the last {amount} of an interrupted run: speechapp history show {run.name}"
 
 
 def _in_order(blocks: Iterable[Block], gaps: Iterable[Gap]) -> Iterator[Block | Gap]:

@@ -39,9 +39,13 @@ class SavedRun:
         """The backlog's folder, which is there until the run is finished."""
         return self.path.with_suffix(".waiting")
 
-    def read(self) -> tuple[Header, list[Entry]]:
+    def read_as_written(self) -> tuple[Header, list[Entry]]:
+        """With each dictated mark still at the time when it was said."""
         with self.path.open("rb") as file:
-            header, written = read_run(file, str(self.path))
+            return read_run(file, str(self.path))
+
+    def read(self) -> tuple[Header, list[Entry]]:
+        header, written = self.read_as_written()
         entries: list[Entry] = []
         for entry in written:
             add_entry(entries, entry)
