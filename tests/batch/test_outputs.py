@@ -155,3 +155,10 @@ def test_a_disk_that_fills_stops_the_job_at_once_and_it_can_be_resumed(run, mode
     assert model.seconds < 4 and list(contents("out")) == ["a.txt"]
     assert run("transcribe", "in", "-o", "out").stderr.startswith("2 transcribed, 1 already done.")
     assert len(set(contents("out").values())) == 1
+
+
+def test_an_edit_that_is_put_back_after_overwrite_is_kept(done, run):
+    Path("out/a.txt").write_text("Corrected.")
+    assert run(*JOB, "--overwrite").exit_code == 0
+    Path("out/a.txt").write_text("Corrected.")
+    assert (run(*JOB).stderr, contents("out")) == ("1 already done.\n", {"a.txt": b"Corrected."})

@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from speechapp.errors import SpeechappError
@@ -48,7 +48,7 @@ class _Entry:
     fingerprint: str
     settings: str | None
     written: str  # the digest of the file
-    replaced: str | None  # of the one before, which is still there if the write never happened
+    replaced: str | None  # of the one before, until the write is known to have happened
 
 
 @dataclass(frozen=True)
@@ -66,21 +66,22 @@ class Outputs:
 
     def pending(self) -> list[str]:
         """The formats that are missing or out of date. Raises if one of them may not be written."""
-        entries = self._read_record()
+        entries = _read_record(self.stem)
         return [name for name in self.options.formats if self._is_pending(name, entries.get(name))]
 
     def write(self, transcript: Transcript) -> None:
         texts = {name: WRITERS[name](transcript, self.options.layout) for name in self.pending()}
         contents = {name: text.encode(errors="replace") for name, text in texts.items()}
-        entries = self._read_record()
+        entries = _read_record(self.stem)
         for name, content in contents.items():
             entries[name] = _Entry(
                 self.origin.source, self.origin.fingerprint, self._settings(name), digest(content), self._on_disk(name)
             )
-        record = {"version": RECORD_VERSION, "outputs": {name: asdict(entry) for name, entry in entries.items()}}
-        write_atomically(_record_path(self.stem), json.dumps(record, indent=1).encode())
+        self._write_record(entries)
         for name, content in contents.items():
             write_atomically(self.path(name), content)
+        if any(entries[name].replaced for name in contents):
+            self._write_record(entries | {name: replace(entries[name], replaced=None) for name in contents})
 
     def _is_pending(self, name: str, entry: _Entry | None) -> bool:
         path, on_disk, source = self.path(name), self._on_disk(name), Path(self.origin.source)
@@ -115,14 +116,19 @@ class Outputs:
         except OSError as error:
             raise OutputTakenError(f"{self.path(name)}: {str(error.strerror).lower()}") from error
 
-    def _read_record(self) -> dict[str, _Entry]:
-        """With no record that can be read, every file counts as the user's."""
-        try:
-            record = json.loads(_record_path(self.stem).read_bytes())
-            outputs = record["outputs"] if record["version"] == RECORD_VERSION else {}
-            return {name: _Entry(**entry) for name, entry in outputs.items()}
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            return {}
+    def _write_record(self, entries: dict[str, _Entry]) -> None:
+        record = {"version": RECORD_VERSION, "outputs": {name: asdict(entry) for name, entry in entries.items()}}
+        write_atomically(_record_path(self.stem), json.dumps(record, indent=1).encode())
+
+
+def _read_record(stem: Path) -> dict[str, _Entry]:
+    """With no record that can be read, every file counts as the user's."""
+    try:
+        record = json.loads(_record_path(stem).read_bytes())
+        outputs = record["outputs"] if record["version"] == RECORD_VERSION else {}
+        return {name: _Entry(**entry) for name, entry in outputs.items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return {}
 
 
 def has_record(path: Path) -> bool:
