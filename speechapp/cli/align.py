@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from speechapp.cli.options import model_options
 from speechapp.cli.output import complain, deliver, output_options
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import clock
+from speechapp.jobs.batch.origin import Origin
 from speechapp.jobs.batch.outputs import OutputOptions
 from speechapp.recognition.options import ModelOptions
 from speechapp.transcript import Transcript
@@ -67,7 +69,7 @@ def command(audio: Path, text_file: Path, output: OutputOptions, track: int | No
             complain(f"{text_file}: warning: {describe(passage)}")
         return alignment.transcript
 
-    deliver(audio, output, aligned)
+    deliver(audio, partial(Origin.of, aligned=True), output, aligned)
 
 
 def describe(passage: "Passage") -> str:

@@ -8,7 +8,7 @@ import click
 from speechapp.cli.output import check_one_input_or_txt, complain, deliver, output_options
 from speechapp.errors import SpeechappError
 from speechapp.formats.json_format import read_transcript
-from speechapp.jobs.batch.outputs import CannotWriteError, OutputOptions
+from speechapp.jobs.batch.outputs import CannotWriteError, OutputOptions, origin_of_saved
 
 
 @click.command("convert")
@@ -36,4 +36,4 @@ def command(paths: tuple[Path, ...], output: OutputOptions) -> None:
 
 def _convert(path: Path, output: OutputOptions) -> None:
     transcript = read_transcript(path)
-    deliver(path, output, lambda: transcript)
+    deliver(path, origin_of_saved, output, lambda: transcript)

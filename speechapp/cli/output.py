@@ -11,7 +11,7 @@ import click
 
 from speechapp.cli.options import Command
 from speechapp.formats.writers import WRITERS, Layout
-from speechapp.jobs.batch.origin import Origin, fingerprint
+from speechapp.jobs.batch.origin import Origin
 from speechapp.jobs.batch.outputs import OutputOptions, Outputs, check_writable
 from speechapp.transcript import Transcript
 
@@ -63,13 +63,15 @@ def check_one_input_or_txt(output: OutputOptions, several: bool) -> None:
         raise click.UsageError(f"several inputs as {output.formats[0]} need -o DIR")
 
 
-def deliver(source: Path, output: OutputOptions, make: Callable[[], Transcript]) -> None:
+def deliver(
+    source: Path, origin: Callable[[Path], Origin], output: OutputOptions, make: Callable[[], Transcript]
+) -> None:
     """Print or write the one transcript that `make` makes of `source`. It is not called if that could not be done."""
     stem = output.stem(Path(source.name))
     if stem is None:
         print_text(WRITERS[output.formats[0]](make(), output.layout))
         return
-    outputs = Outputs(stem, Origin(str(source.resolve()), fingerprint(source)), output)
+    outputs = Outputs(stem, origin(source), output, source)
     check_writable(stem.parent)
     outputs.pending()
     outputs.write(make())

@@ -162,3 +162,29 @@ def test_an_edit_that_is_put_back_after_overwrite_is_kept(done, run):
     assert run(*JOB, "--overwrite").exit_code == 0
     Path("out/a.txt").write_text("Corrected.")
     assert (run(*JOB).stderr, contents("out")) == ("1 already done.\n", {"a.txt": b"Corrected."})
+
+
+def test_aligned_files_are_kept(run, base_recognizer, monkeypatch):
+    put("a.flac")
+    run(*JOB, "-f", "all")
+    Path("out/a.txt").write_text(HELLO.with_suffix(".txt").read_text().upper())
+    with monkeypatch.context() as patch:
+        patch.setattr("speechapp.recognition.recognizer.Recognizer", lambda **options: base_recognizer)
+        assert run("align", "a.flac", "out/a.txt", "-o", "out", "-f", "srt,vtt").exit_code == 0
+    aligned = contents("out")
+    assert b"MORNING" in aligned["a.srt"]
+    assert run(*JOB, "-f", "all").stderr == "1 already done.\n"
+    assert "aligned to your own text" in run("convert", "out/a.json", "-o", "out", "-f", "srt").stderr
+    put("a.flac", recording=CLIP)
+    assert "aligned to your own text" in run(*JOB, "-f", "srt").stderr
+    assert contents("out") == aligned
+    assert run(*JOB, "-f", "srt", "--overwrite").exit_code == 0 and b"river" in contents("out")["a.srt"]
+
+
+@pytest.mark.parametrize("folder", ["out", "elsewhere"])
+def test_a_converted_file_is_kept_as_the_same_recordings(folder, run):
+    put("a.flac")
+    run("transcribe", "a.flac", "-o", folder, "-f", "json")
+    assert run("convert", f"{folder}/a.json", "-o", "out", "-f", "srt", "--max-line-width", 12).exit_code == 0
+    narrow = contents("out")["a.srt"]
+    assert (run(*JOB, "-f", "all").exit_code, len(contents("out")), contents("out")["a.srt"]) == (0, 5, narrow)

@@ -10,9 +10,14 @@ HASHED_BYTES = 4 << 20  # to hash whole videos would delay the start of a job on
 
 @dataclass(frozen=True)
 class Origin:
-    source: str  # the input's full path
-    fingerprint: str  # of the input's contents
-    settings: str | None = None  # a digest of the options; None where a result is never to be reused
+    source: str  # the recording's full path, or a JSON transcript's if its recording is not known
+    fingerprint: str  # of the source's contents
+    settings: str | None = None  # a digest of `transcribe`'s options; None for the work of `align` and `convert`
+    aligned: bool = False  # the words are the user's own
+
+    @classmethod
+    def of(cls, path: Path, aligned: bool = False) -> "Origin":
+        return cls(str(path.resolve()), fingerprint(path), aligned=aligned)
 
 
 def fingerprint(path: Path) -> str:

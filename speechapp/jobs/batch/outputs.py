@@ -47,6 +47,7 @@ class _Entry:
     source: str
     fingerprint: str
     settings: str | None
+    aligned: bool
     written: str  # the digest of the file
     replaced: str | None  # of the one before, until the write is known to have happened
 
@@ -56,6 +57,7 @@ class Outputs:
     stem: Path
     origin: Origin
     options: OutputOptions
+    input_path: Path
 
     def path(self, format_name: str) -> Path:
         return self.stem.with_name(f"{self.stem.name}.{format_name}")
@@ -74,9 +76,8 @@ class Outputs:
         contents = {name: text.encode(errors="replace") for name, text in texts.items()}
         entries = _read_record(self.stem)
         for name, content in contents.items():
-            entries[name] = _Entry(
-                self.origin.source, self.origin.fingerprint, self._settings(name), digest(content), self._on_disk(name)
-            )
+            origin = replace(self.origin, settings=self._settings(name))
+            entries[name] = _Entry(**asdict(origin), written=digest(content), replaced=self._on_disk(name))
         self._write_record(entries)
         for name, content in contents.items():
             write_atomically(self.path(name), content)
@@ -84,22 +85,26 @@ class Outputs:
             self._write_record(entries | {name: replace(entries[name], replaced=None) for name in contents})
 
     def _is_pending(self, name: str, entry: _Entry | None) -> bool:
-        path, on_disk, source = self.path(name), self._on_disk(name), Path(self.origin.source)
-        if on_disk and path.resolve() == source:
+        path, on_disk = self.path(name), self._on_disk(name)
+        if on_disk and path.resolve() == self.input_path.resolve():
             raise OutputTakenError(f"{path} is the input itself; choose another folder or format")
         if on_disk is None or self.options.overwrite:
             return True
         if entry is None:
             raise OutputTakenError(f"{path} was not written by speechapp; --overwrite replaces it")
         same_audio = entry.fingerprint == self.origin.fingerprint
-        if not (same_audio or entry.source == self.origin.source or source == self.path("json").resolve()):
+        if not (same_audio or entry.source == self.origin.source):
             raise OutputTakenError(
                 f"{path} is the transcript of {entry.source}; use --keep-extension or another folder, or --overwrite"
             )
         if on_disk == entry.replaced != entry.written:
             return True
-        if same_audio and self.origin.settings and entry.settings == self._settings(name):
-            return False
+        if same_audio and self.origin.settings and entry.settings in (None, self._settings(name)):
+            return False  # up to date, or made from this recording by `align` or `convert`
+        if entry.aligned and not self.origin.aligned:
+            raise OutputTakenError(f"{path} was aligned to your own text; --overwrite replaces it")
+        if self.origin.settings and not entry.settings:
+            raise OutputTakenError(f"{path} was converted before the recording changed; --overwrite replaces it")
         if on_disk != entry.written:
             raise OutputTakenError(f"{path} has been edited since it was written; --overwrite replaces it")
         return True
@@ -129,6 +134,13 @@ def _read_record(stem: Path) -> dict[str, _Entry]:
         return {name: _Entry(**entry) for name, entry in outputs.items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
+
+
+def origin_of_saved(path: Path) -> Origin:
+    """What is converted from one of our JSON outputs belongs to the same recording as it does."""
+    if path.suffix == ".json" and (entry := _read_record(path.with_suffix("")).get("json")):
+        return Origin(entry.source, entry.fingerprint, aligned=entry.aligned)
+    return Origin.of(path)
 
 
 def has_record(path: Path) -> bool:

@@ -104,7 +104,8 @@ def _add_task(plan: Plan, source: Input, info: AudioInfo) -> None:
     if stem := options.output.stem(source.relative):
         contents = fingerprint(source.path)
         name = f"other audio from {source.name} ({contents[:8]})" if source.piped else str(source.path.resolve())
-        outputs = plan.outputs[source.name] = Outputs(stem, Origin(name, contents, options.digest()), options.output)
+        origin = Origin(name, contents, options.digest())
+        outputs = plan.outputs[source.name] = Outputs(stem, origin, options.output, source.path)
         if not outputs.pending():
             plan.up_to_date += 1
             return
