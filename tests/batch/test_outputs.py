@@ -188,3 +188,12 @@ def test_a_converted_file_is_kept_as_the_same_recordings(folder, run):
     assert run("convert", f"{folder}/a.json", "-o", "out", "-f", "srt", "--max-line-width", 12).exit_code == 0
     narrow = contents("out")["a.srt"]
     assert (run(*JOB, "-f", "all").exit_code, len(contents("out")), contents("out")["a.srt"]) == (0, 5, narrow)
+
+
+def test_two_recordings_never_share_a_stem_in_different_formats(done, run):
+    other = ("transcribe", encode(Path("a.mp3"), source=HELLO), "-o", "out", "-f", "srt")
+    for flags in ([], ["--overwrite"]):
+        result = run(*other, *flags)
+        assert (result.exit_code, contents("out")) == (1, done) and "a.txt is the transcript of" in result.stderr
+    Path("out/a.txt").unlink()
+    assert (run(*other).exit_code, list(contents("out"))) == (0, ["a.srt"])

@@ -69,7 +69,11 @@ class Outputs:
     def pending(self) -> list[str]:
         """The formats that are missing or out of date. Raises if one of them may not be written."""
         entries = _read_record(self.stem)
-        return [name for name in self.options.formats if self._is_pending(name, entries.get(name))]
+        pending = [name for name in self.options.formats if self._is_pending(name, entries.get(name))]
+        for name, entry in entries.items():
+            if pending and name not in pending and self._is_anothers(entry) and self.path(name).exists():
+                raise self._taken(name, entry, "delete it")
+        return pending
 
     def write(self, transcript: Transcript) -> None:
         texts = {name: WRITERS[name](transcript, self.options.layout) for name in self.pending()}
@@ -92,13 +96,11 @@ class Outputs:
             return True
         if entry is None:
             raise OutputTakenError(f"{path} was not written by speechapp; --overwrite replaces it")
-        same_audio = entry.fingerprint == self.origin.fingerprint
-        if not (same_audio or entry.source == self.origin.source):
-            raise OutputTakenError(
-                f"{path} is the transcript of {entry.source}; use --keep-extension or another folder, or --overwrite"
-            )
+        if self._is_anothers(entry):
+            raise self._taken(name, entry, "--overwrite")
         if on_disk == entry.replaced != entry.written:
             return True
+        same_audio = entry.fingerprint == self.origin.fingerprint
         if same_audio and self.origin.settings and entry.settings in (None, self._settings(name)):
             return False  # up to date, or made from this recording by `align` or `convert`
         if entry.aligned and not self.origin.aligned:
@@ -108,6 +110,13 @@ class Outputs:
         if on_disk != entry.written:
             raise OutputTakenError(f"{path} has been edited since it was written; --overwrite replaces it")
         return True
+
+    def _is_anothers(self, entry: _Entry) -> bool:
+        return entry.fingerprint != self.origin.fingerprint and entry.source != self.origin.source
+
+    def _taken(self, name: str, entry: _Entry, last_resort: str) -> OutputTakenError:
+        cure = f"use --keep-extension or another folder, or {last_resort}"
+        return OutputTakenError(f"{self.path(name)} is the transcript of {entry.source}; {cure}")
 
     def _settings(self, name: str) -> str | None:
         layout = asdict(self.options.layout) if name in ("srt", "vtt") else None
