@@ -182,3 +182,12 @@ def test_a_hints_file_gives_the_same_however_it_was_saved(run):
     clean = run("transcribe", CLIP, "--hints", "clean.txt").stdout
     assert "öld stone bridge" in clean.lower()
     assert run("transcribe", CLIP, "--hints", "windows.txt").stdout == clean
+
+
+def test_documents_pictures_and_subtitles_are_no_failures(run):
+    put("in/a.flac")
+    suffixes = ["rtf", "odt", "xlsx", "epub", "ass", "lrc", "svg", "webp", "tiff", "HEIC"]
+    for suffix in suffixes:
+        Path(f"in/b.{suffix}").write_text("Not sound.")
+    result = run("transcribe", "in")
+    assert (result.exit_code, result.stderr.count("passed over")) == (0, len(suffixes))

@@ -18,7 +18,11 @@ from speechapp.progress import Progress, no_progress
 from speechapp.recognition.options import DecodingOptions, ModelOptions
 
 # What lies beside recordings in a real folder. If one of these is not audio, that is no failure.
-COMPANIONS = ".cue .csv .db .doc .docx .gif .htm .html .ini .jpeg .jpg .log .md .nfo .pdf .png .ppt .pptx .xml .zip"
+DOCUMENTS = "csv doc docx epub htm html key md mobi numbers odp ods odt pages pdf ppt pptx rst rtf tex xls xlsx xps"
+PICTURES = "ai arw avif bmp cr2 cr3 dng eps gif heic heif ico jfif jpeg jpg jxl nef png psd svg thm tif tiff webp"
+SUBTITLES = "ass dfxp idx lrc sami sbv scc smi ssa stl sub sup ttml"
+SIDECARS = "7z cue db gz ini jsonl lnk log md5 nfo rar sfv sha256 tar toml url xml xmp yaml yml zip"
+COMPANIONS = {*f"{DOCUMENTS} {PICTURES} {SUBTITLES} {SIDECARS}".split(), *WRITERS}
 MANY_FILES = 200  # enough that reading their headers takes a moment
 
 
@@ -74,8 +78,7 @@ def _readable(plan: Plan, found: list[Input | Failed], progress: Progress) -> di
         try:
             readable[source] = probe(source.path, plan.options.selection.track)
         except UnreadableAudioError as error:
-            suffix = source.path.suffix.lower()
-            if not source.in_folder or (suffix not in COMPANIONS.split() and suffix[1:] not in WRITERS):
+            if not source.in_folder or source.path.suffix.lower()[1:] not in COMPANIONS:
                 plan.failures.append(Failed(source.name, error.cause))
             elif not has_record(source.path):
                 plan.notes.append(f"{source.name}: not audio or video, so passed over")
