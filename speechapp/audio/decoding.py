@@ -81,7 +81,11 @@ def _packets(path: str | os.PathLike[str], track: int | None) -> Iterator["av.Pa
 
 
 def _as_floats(frame: av.AudioFrame) -> Samples:
-    raw = frame.to_ndarray()
+    if frame.format.packed.name == "s64":  # which PyAV cannot give as an array
+        count = frame.samples * (1 if frame.format.is_planar else frame.layout.nb_channels)
+        raw = np.stack([np.frombuffer(bytes(plane), np.int64, count) for plane in frame.planes])
+    else:
+        raw = frame.to_ndarray()
     raw = raw.T if frame.format.is_planar else raw.reshape(-1, frame.layout.nb_channels)
     with np.errstate(over="ignore", invalid="ignore"):
         samples = raw.astype(np.float32, copy=False)

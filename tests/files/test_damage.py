@@ -106,3 +106,8 @@ def test_any_corruption_gives_a_transcript_or_one_line(seed, whole, tmp_path, ba
     for samples in (loudest, min(read, key=len), chance.choice(read)):
         assert all(0 <= word.probability <= 1 for word in base_recognizer.transcribe(samples).words)
     assert not capfd.readouterr().err
+
+
+def test_64_bit_integers_are_not_damage(tmp_path):
+    samples, warnings = decoded(encode(tmp_path / "a.wav", "-af", "pan=stereo|c0=c0|c1=c0", "-c:a", "pcm_s64le"))
+    assert not warnings and np.allclose(samples, clip, atol=1e-4)
