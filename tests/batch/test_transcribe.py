@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import pkgutil
 import threading
 from pathlib import Path
 
@@ -191,3 +192,19 @@ def test_documents_pictures_and_subtitles_are_no_failures(run):
         Path(f"in/b.{suffix}").write_text("Not sound.")
     result = run("transcribe", "in")
     assert (result.exit_code, result.stderr.count("passed over")) == (0, len(suffixes))
+
+
+@pytest.mark.parametrize("step", ["plan.probe", "transcription.read_blocks", "outputs.Outputs.write"])
+def test_an_unexpected_error_fails_only_its_own_file(step, run, monkeypatch):
+    real, errors = pkgutil.resolve_name(f"speechapp.jobs.batch.{step}"), [ValueError("odd")]
+
+    def failing_once(*arguments, **options):
+        if errors:
+            raise errors.pop()
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(f"speechapp.jobs.batch.{step}", failing_once)
+    put("a.flac", "b.flac")
+    result = run("transcribe", "a.flac", "b.flac", "-o", "out")
+    assert (result.exit_code, list(contents("out"))) == (1, ["b.txt"])
+    assert result.stderr.startswith("speechapp: a.flac: unexpected ValueError: odd\n")

@@ -82,6 +82,8 @@ def _readable(plan: Plan, found: list[Input | Failed], progress: Progress) -> di
                 plan.failures.append(Failed(source.name, error.cause))
             elif not has_record(source.path):
                 plan.notes.append(f"{source.name}: not audio or video, so passed over")
+        except Exception as error:
+            plan.failures.append(Failed.unexpectedly(source.name, error))
     return readable
 
 

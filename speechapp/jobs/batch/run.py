@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict
 
-from speechapp.jobs.batch.outputs import OutputTakenError, remove_drafts
+from speechapp.jobs.batch.outputs import CannotWriteError, OutputTakenError, remove_drafts
 from speechapp.jobs.batch.plan import Plan
 from speechapp.jobs.batch.tasks import Event, Failed, Finished, Task
 from speechapp.jobs.batch.transcription import finished_earlier, transcribe_task
@@ -59,4 +59,8 @@ def _written(plan: Plan, finished: Finished) -> Finished | Failed:
             outputs.write(finished.transcript)
     except OutputTakenError as error:  # it appeared, or was edited, during the run
         return Failed(finished.name, str(error))
+    except CannotWriteError:
+        raise
+    except Exception as error:
+        return Failed.unexpectedly(finished.name, error)
     return finished

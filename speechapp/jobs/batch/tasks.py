@@ -49,5 +49,10 @@ class Failed:
     name: str
     cause: str
 
+    @classmethod
+    def unexpectedly(cls, name: str, error: Exception) -> "Failed":
+        """A fault of ours or of a library, which one odd file must not turn into the end of the job."""
+        return cls(name, f"unexpected {type(error).__name__}: {error}")
+
 
 Event = Advanced | Finished | Failed

@@ -27,10 +27,15 @@ UNSURE = 0.8  # a word's probability: few English words fall below it, and most 
 
 def transcribe_task(recognizer: "Recognizer", task: Task) -> Iterator[Event]:
     """Yield progress, and then either Finished or Failed. An error that no other file would escape is raised."""
+    transcription = _Transcription(recognizer, task)
     try:
-        yield from _Transcription(recognizer, task).run()
+        yield from transcription.run()
     except UnreadableAudioError as error:
         yield Failed(task.name, error.cause)
+    except SpeechappError:
+        raise
+    except Exception as error:
+        yield Failed.unexpectedly(task.name, error)
 
 
 def finished_earlier(task: Task) -> Transcript | None:
@@ -47,11 +52,12 @@ class _Transcription:
         self._warnings: list[str] = []
         self._samples_fed = 0
         self._next_checkpoint = 0.0
+        self._first_stream = self._new_stream()  # this may load models, whose errors are not the file's
 
     def run(self) -> Iterator[Event]:
         task = self._task
         checkpoint = task.checkpoints.load() if task.checkpoints else Checkpoint()
-        stream = self._new_stream()
+        stream = self._first_stream
         if checkpoint.passes_done >= len(task.channels) or not _restore(stream, checkpoint.stream_state):
             checkpoint, stream = Checkpoint(), self._new_stream()
         self._segments += checkpoint.segments
