@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+import warnings
 from collections.abc import Iterable
 from functools import cached_property, partial
 
@@ -78,16 +79,19 @@ class Recognizer:
         greedy: bool = False,
         gate: bool = True,
     ) -> Transcript:
-        """Transcribe a file, or samples at `sample_rate`."""
+        """Transcribe a file, or samples at `sample_rate`. Damage in a file is passed over, with a `UserWarning`."""
         blocks: Iterable[Audio]
+        damage: list[str] = []
         if isinstance(audio, str | os.PathLike):
             from speechapp.audio.files import read_blocks  # PyAV is slow to import, and a microphone does not need it
 
-            blocks, sample_rate = read_blocks(audio), SAMPLE_RATE
+            blocks, sample_rate = read_blocks(audio, warn=damage.append), SAMPLE_RATE
         else:
             blocks = [audio]
         stream = self.stream(sample_rate, hints=hints, verbatim=verbatim, greedy=greedy, gate=gate)
         segments = [segment for block in blocks for segment in stream.feed(block)]
+        for message in damage:
+            warnings.warn(f"{audio!s}: {message}", stacklevel=2)
         return Transcript((*segments, *stream.finish()))
 
     def stream(

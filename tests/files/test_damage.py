@@ -111,3 +111,10 @@ def test_any_corruption_gives_a_transcript_or_one_line(seed, whole, tmp_path, ba
 def test_64_bit_integers_are_not_damage(tmp_path):
     samples, warnings = decoded(encode(tmp_path / "a.wav", "-af", "pan=stereo|c0=c0|c1=c0", "-c:a", "pcm_s64le"))
     assert not warnings and np.allclose(samples, clip, atol=1e-4)
+
+
+def test_the_library_warns_of_a_file_cut_short(whole, tmp_path, base_recognizer):
+    (tmp_path / "a.wav").write_bytes(whole["a.wav"][: 2 * 2 * RATE])
+    with pytest.warns(UserWarning, match=r"a\.wav: cut short.* 0:02\.0") as caught:
+        assert base_recognizer.transcribe(tmp_path / "a.wav", verbatim=True, greedy=True).words
+    assert [warning.filename for warning in caught] == [__file__]
