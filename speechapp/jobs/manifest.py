@@ -18,16 +18,20 @@ def read_manifest(path: str | os.PathLike[str]) -> list[dict[str, str]]:
     if (first := next(headers, None)) is None:
         raise SpeechappError(f"{path}: no header line with the columns audio and text, parted by tabs")
     columns = [cell.lower() for cell in lines[first][1]]
-    rows = []
+    rows, without_text = [], []
     for number, cells in lines[first + 1 :]:
         if any(cells[len(columns) :]):
             raise SpeechappError(f"{path}: line {number} has more columns than the header")
         row = dict(zip(columns, cells + [""] * len(columns), strict=False))
         if not row["audio"]:
             raise SpeechappError(f"{path}: line {number} names no audio file")
+        if "text" not in columns[: len(cells)]:
+            without_text.append(number)
         rows.append(row | {"audio": str(Path(path).parent / row["audio"]), "text": row["text"].translate(_PLAIN_MARKS)})
     if not rows:
         raise SpeechappError(f"{path}: it lists no recordings")
+    if without_text and any(row["text"] for row in rows):
+        raise SpeechappError(f"{path}: line {without_text[0]} has no text column; add a tab if nothing is said")
     return rows
 
 

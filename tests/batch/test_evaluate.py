@@ -33,7 +33,7 @@ def test_words_for_recordings_without_speech_are_invented():
         "\n" + CLEAN.replace("\n", "\n\n\t\t\n"),
         CLEAN.replace("'", "’").replace('"fine"', "“fine”"),
         CLEAN.replace('It\'s "fine" now', '"It\'s ""fine"" now"'),
-        "My test set\n" + CLEAN.replace("audio", "Audio ").replace("\t\n", "\n"),
+        "My test set\n" + CLEAN.replace("audio", "Audio "),
     ],
     ids=["mark and CRLF", "blank lines", "curly quotes", "quoted by a spreadsheet", "typed by hand"],
 )
@@ -51,6 +51,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(saved, tmp_path):
         ("audio,text\na.flac,hi\n", "parted by tabs"),
         ("audio\ttext\n", "no recordings"),
         (CLEAN + "a\t1\tb\tc", "line 4"),
+        (CLEAN + "c.flac\t1\n", "line 4 has no text column"),
     ],
 )
 def test_a_manifest_that_cannot_be_read_gets_its_cause(saved, cause, tmp_path):
@@ -77,3 +78,8 @@ def test_a_missing_recording_gives_no_figure_and_loads_no_model(run, model):
     result = run("evaluate", "set.tsv")
     assert (result.exit_code, result.stdout, model.loads) == (1, "", 0)
     assert result.stderr == "speechapp: b c.flac: no such file or directory\n"
+
+
+def test_a_manifest_with_no_text_at_all_needs_no_trailing_tabs(tmp_path):
+    (tmp_path / "set.tsv").write_text("audio\ttext\na.flac\nb.flac\t\n")
+    assert [row["text"] for row in read_manifest(tmp_path / "set.tsv")] == ["", ""]
