@@ -75,3 +75,18 @@ def test_a_text_that_cannot_be_aligned_is_refused_by_name(tmp_path, text, cause)
     (tmp_path / "script.txt").write_text(text)
     with pytest.raises(SpeechappError, match=rf"script\.txt.*{cause}"):
         read_words(tmp_path / "script.txt")
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    [
+        ("2½", "two and a half"),
+        ("1¾%", "one and three quarters percent"),
+        ("5⅛", "five and an eighth"),
+        ("⅔", "two thirds"),
+        ("10²", "ten squared"),
+        ("10⁶", "ten six"),
+    ],
+)
+def test_a_fraction_or_a_raised_digit_is_no_part_of_the_number_before_it(written, spoken):
+    assert readings(written)[0] == spoken

@@ -38,7 +38,8 @@ SHORT_FORMS = ABBREVIATIONS | {
 }
 CURRENCIES = {"$": ("dollar", "cents"), "£": ("pound", "pence"), "€": ("euro", "cents")}
 SYMBOLS = {"&": "and", "%": "percent", "+": "plus", "=": "equals", "@": "at", "°": "degrees", "×": "times|by"}
-FRACTIONS = {"1/2": "a half|and a half", "1/4": "a quarter|and a quarter", "3/4": "three quarters"}
+DENOMINATORS = {"2": "half", "4": "quarter"}  # the rest are ordinals
+POWERS = {"²": "squared|two", "³": "cubed|three"}
 # These are said only when something follows them in the same word, and not always then.
 JOINERS = {"/": "slash", ".": "dot|point", "#": "number", "-": "to|minus"}
 ROMAN_NUMERALS = {
@@ -48,8 +49,10 @@ ROMAN_NUMERALS = {
 }
 
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
+_FRACTION_SIGN = "[¼-¾⅐-⅞]"
 _PIECE = re.compile(
-    rf"(?P<money>[$£€]{_NUMBER})|(?P<fraction>\b(?:1/2|1/4|3/4)\b(?!/))|(?P<ordinal>\b\d{{1,9}}(?i:st|nd|rd|th)\b)"
+    rf"(?P<money>[$£€]{_NUMBER})|(?P<ordinal>\b\d{{1,9}}(?i:st|nd|rd|th)\b)|(?P<power>[{''.join(POWERS)}])"
+    rf"|(?P<added_fraction>(?<=\d){_FRACTION_SIGN})|(?P<fraction>{_FRACTION_SIGN}|\b(?:1/2|1/4|3/4)\b(?!/))"
     rf"|(?P<decade>\b\d{{1,3}}0'?s\b)|(?P<number>{_NUMBER})|(?P<letters>[A-Za-z]+(?:'[A-Za-z]+)*)"
     rf"|(?P<symbol>[{''.join(SYMBOLS)}$£€])|(?P<joiner>[/.#](?=[A-Za-z0-9])|(?<![A-Za-z-])-(?=\d))"
 )
@@ -66,6 +69,10 @@ def readings(written: str) -> tuple[str, ...]:
 def _plain(character: str) -> str:
     if unicodedata.category(character) in ("Mn", "Cf"):  # an accent on its own, or a soft hyphen
         return ""
+    if character in POWERS or re.fullmatch(_FRACTION_SIGN, character):
+        return character
+    if unicodedata.category(character) == "No":  # a raised or circled digit is no part of the number beside it
+        return f" {anyascii(character)} "
     return anyascii(character) if character.isalnum() or character == "’" else character
 
 
@@ -83,7 +90,11 @@ def _piece_readings(kind: str, text: str) -> list[str]:
         case "decade":
             options = [(num2words(int(text.rstrip("'s")), to="year") + "s").replace("tys", "ties")]
         case "fraction":
-            options = FRACTIONS[text].split("|")
+            options = [f"{link}{reading}" for link in ("", "and ") for reading in _fraction(text)]
+        case "added_fraction":
+            options = [f"and {reading}" for reading in _fraction(text)]
+        case "power":
+            options = POWERS[text].split("|")
         case "symbol":
             options = SYMBOLS[text].split("|") if text in SYMBOLS else [f"{CURRENCIES[text][0]}s"]
         case _:
@@ -116,6 +127,14 @@ def _number(text: str) -> list[str]:
     if 1 <= int(whole) <= 31:  # a day of the month
         options.append(num2words(int(whole), to="ordinal"))
     return options if "," in text else options + _digit_by_digit(whole)
+
+
+def _fraction(text: str) -> list[str]:
+    count, denominator = anyascii(text).strip().split("/")
+    part = DENOMINATORS.get(denominator) or num2words(int(denominator), to="ordinal")
+    if count != "1":
+        return [f"{num2words(int(count))} {part}s"]
+    return [f"{'an' if part == 'eighth' else 'a'} {part}", f"one {part}", part]
 
 
 def _digit_by_digit(digits: str) -> list[str]:
