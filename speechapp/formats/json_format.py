@@ -2,6 +2,10 @@
 
 import json
 import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from speechapp.errors import SpeechappError
@@ -63,7 +67,18 @@ def from_json(text: str) -> Transcript:
             raise ValueError(f"segment {index} has a value of the wrong type") from error
         except ValueError as error:
             raise ValueError(f"segment {index}: {error}") from error
-    return Transcript(tuple(segment for segment in segments if segment.words), str(fields.get("language") or "en"))
+    transcript = Transcript(tuple(each for each in segments if each.words), str(fields.get("language") or "en"))
+    if whole := fields.get("text"):
+        _check_whole_text(str(whole), transcript, "".join(str(entry.get("text")) for entry in fields["segments"]))
+    return transcript
+
+
+def _check_whole_text(whole: str, transcript: Transcript, unspaced: str) -> None:
+    """Nothing is made from the top-level text, so a correction there alone would be lost. Whisper adds no spaces."""
+    if whole.split() not in (transcript.text.split(), unspaced.split()):
+        pairs = zip_longest(whole.split(), transcript.text.split())
+        word = next(one or other for one, other in pairs if one != other)
+        raise ValueError(f'the top "text" and the segments differ at {word!r}; correct both, or delete the top "text"')
 
 
 def segment_from_fields(fields: dict[str, Any]) -> Segment:
@@ -72,9 +87,18 @@ def segment_from_fields(fields: dict[str, Any]) -> Segment:
         return Segment(_spread(fields["text"].split(), *_read_times(fields)), speaker)
     words = (Word(word["word"], *_read_times(word), float(word.get("probability", 1))) for word in fields["words"])
     segment = Segment(tuple(words), speaker)
-    if "".join(segment.text.split()) != "".join(fields.get("text", segment.text).split()):
+    bare = all(re.fullmatch(r"\w\S*", word.word) for word in segment.words)
+    text = fields.get("text", " ".join(word.word for word in segment.words) if bare else segment.text).strip(" ")
+    if "".join(segment.text.split()) != "".join(text.split()):
         raise ValueError('its "text" and its "words" differ; correct both, or delete its "words"')
-    return segment
+    return segment if text == segment.text else Segment(_spaced_as(text, segment.words), speaker)
+
+
+def _spaced_as(text: str, words: Sequence[Word]) -> tuple[Word, ...]:
+    """The words with the white space of `text`, which has the same other characters."""
+    characters = iter(re.findall(r"\s*\S(?:\s+$)?", f" {text}"))
+    spaced = (replace(word, word="".join(next(characters) for _ in "".join(word.word.split()))) for word in words)
+    return tuple(word for word in spaced if word.word)
 
 
 def _read_times(fields: dict[str, Any]) -> tuple[float, float]:

@@ -59,6 +59,8 @@ def test_whispers_json_without_word_times_and_with_unknown_fields_is_read(saved)
         ('{"segments": [{"text": "a", "start": 0}]}', "segment 0 has no 'end'"),
         ('{"segments": [{"text": "a", "start": NaN, "end": 1}]}', "impossible times"),
         ('{"segments": [{"text": "a", "words": [{"word": " b", "start": 0, "end": 1}]}]}', "correct both"),
+        ('{"text": "a c", "segments": [{"text": "a b", "start": 0, "end": 1}]}', "differ at 'c'"),
+        ('{"text": "ab", "segments": [{"text": "a b", "start": 0, "end": 1}]}', "differ at 'ab'"),
     ],
     ids=lambda value: value[:30],
 )
@@ -77,3 +79,19 @@ def test_only_our_own_unedited_files_are_replaced(saved, tmp_path):
     assert "has been edited" in convert(saved, "-o", tmp_path, "-f", "srt").stderr
     assert "the input itself" in convert(saved, "-o", tmp_path, "-f", "json", "--overwrite").stderr
     assert (tmp_path / "talk.srt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("words", "fields", "shown"),
+    [
+        (["Good", "morning"], {"text": "Good morning"}, "Good morning"),
+        (["Good", "morning"], {}, "Good morning"),
+        ([" every", " body", " came"], {"text": "everybody came"}, "everybody came"),
+        ([" thanks", " alot"], {"text": " thanks a lot"}, "thanks a lot"),
+    ],
+)
+def test_spaces_are_taken_from_a_segments_text(words, fields, shown, saved):
+    timed = [{"word": word, "start": index, "end": index + 1} for index, word in enumerate(words)]
+    saved.write_text(json.dumps({"segments": [{**fields, "words": timed}]}))
+    assert convert(saved).stdout == f"{shown}\n"
+    assert convert(saved, "-f", "srt").stdout.split("\n")[2] == shown
