@@ -17,7 +17,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 from textual.worker import get_current_worker
 
-from speechapp.audio.devices import input_devices
+from speechapp.audio.devices import Device, input_devices
 from speechapp.audio.microphone import Microphone
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import duration, printable
@@ -75,6 +75,7 @@ class LiveApp(App[None]):
         self._banner = Static(id="banner", markup=False)
         self._search = SearchBar(self.view)
         self._loading: Loading | None = Loading("Starting")
+        self._picked: Device | None = None
         self._finished = False
         self._quitting = False
         self._words = 0
@@ -228,8 +229,11 @@ class LiveApp(App[None]):
     async def _choose_device(self) -> None:
         try:
             devices = await asyncio.to_thread(input_devices, rescan=True)
-            if device := await self.push_screen_wait(DeviceDialog(devices, self.live.source.name)):
-                self.live.switch(await asyncio.to_thread(Microphone, device.name))
+            if device := await self.push_screen_wait(DeviceDialog(devices, self.live.source.name, self._picked)):
+                numbered_alike = device in await asyncio.to_thread(input_devices)  # a lost device causes rescans
+                wanted = str(device.number) if numbered_alike else device.name  # two devices may share a name
+                self.live.switch(await asyncio.to_thread(Microphone, wanted))
+                self._picked = device
         except SpeechappError as error:
             self.notify(printable(str(error)), severity="error", markup=False)
 

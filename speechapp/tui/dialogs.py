@@ -71,10 +71,12 @@ class HelpDialog(Dialog[None]):
 
 
 class DeviceDialog(Dialog[Device]):
-    def __init__(self, devices: list[Device], current: str) -> None:
+    def __init__(self, devices: list[Device], current: str, picked: Device | None) -> None:
+        """`current` is a name. Of several devices that have it, the one `picked` last time is marked."""
         super().__init__()
         self._devices = devices
-        self._current = next((index for index, device in enumerate(devices) if device.name == current), None)
+        named = [index for index, device in enumerate(devices) if device.name == current]
+        self._current = max(named, key=lambda index: devices[index] == picked, default=None)
 
     def compose(self) -> ComposeResult:
         rows = (

@@ -138,3 +138,15 @@ async def test_a_mark_dictated_after_a_gap_joins_its_word(begin, talker):
         talker.say(speak("comma we walked"))
         await screen.shows("the boats,")
         assert saved_texts() == ["the boats,", "we walked"]
+
+
+async def test_the_second_of_two_devices_with_one_name_can_be_picked(begin, plug_in):
+    plug_in(first := Hardware("USB Mic"), second := Hardware("USB Mic"))
+    async with showing(begin(Microphone())) as screen:
+        await screen.press("d")
+        await screen.shows("● USB Mic  (the default)")
+        await screen.press("down", "enter")
+        await screen.until(lambda: second.open_streams and not first.open_streams)
+        await screen.press("d")
+        await screen.shows("● USB Mic")
+        assert "● USB Mic  (the default)" not in screen.text
