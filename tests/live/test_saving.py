@@ -2,6 +2,7 @@ import json
 import shutil
 import stat
 import sys
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 
 from speechapp import SpeechappError
 from speechapp.cli.main import speechapp
+from speechapp.formats.runs import Header
 from speechapp.jobs.live import autosave
 from speechapp.jobs.live.history import search_pattern
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
@@ -158,3 +160,9 @@ def test_a_run_killed_while_its_audio_is_encoded_leaves_nothing_once_deleted(rec
 )
 def test_a_phrase_is_found_whatever_its_marks(phrase, found):
     assert search_pattern(phrase).findall("On Friday, then? Yes, it's well known at $3.50.") == found
+
+
+def test_the_last_run_is_the_newest_though_the_clocks_went_back():
+    for started in ("2026-10-25T02:50:00+02:00", "2026-10-25T02:10:00+01:00"):
+        autosave.Autosave.begin(Header(datetime.fromisoformat(started), "Desk", "base", {})).close()
+    assert find_run("last").name == "20261025-021000"

@@ -39,6 +39,14 @@ class SavedRun:
         """The backlog's folder, which is there until the run is finished."""
         return self.path.with_suffix(".waiting")
 
+    def start_time(self) -> float:
+        """As a timestamp. Names cannot give the order: local time goes back in autumn, and on a flight west."""
+        with suppress(OSError), self.path.open("rb") as file:
+            with suppress(SpeechappError):
+                return read_run([file.readline()], self.name)[0].started.timestamp()
+            return self.path.stat().st_mtime
+        return 0.0
+
     def read_as_written(self) -> tuple[Header, list[Entry]]:
         """With each dictated mark still at the time when it was said."""
         with self.path.open("rb") as file:
@@ -80,7 +88,7 @@ def runs_folder() -> Path:
 
 def saved_runs() -> list[SavedRun]:
     """Oldest first."""
-    return sorted((SavedRun(path) for path in runs_folder().glob("[0-9]*.jsonl")), key=lambda run: run.name)
+    return sorted(map(SavedRun, sorted(runs_folder().glob("[0-9]*.jsonl"))), key=SavedRun.start_time)
 
 
 def find_run(name: str) -> SavedRun:
