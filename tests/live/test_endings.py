@@ -206,3 +206,13 @@ def test_recovery_goes_on_from_a_dictated_command_without_obeying_it_again(engin
         wait_until(lambda: has_captured(data, audio) and len(live.output) == 2)
     list(finish_killed_runs(engine))
     assert as_text(find_run("last").read()[1]) == "the boats\nWe walked\n"
+
+
+@pytest.mark.parametrize("written", ["", '{"type": "ru'])
+def test_a_run_killed_before_its_header_is_removed_if_silent_and_else_recovered(abandon, engine, written):
+    silent, spoken = abandon(speak("")), abandon(speak("good morning"))
+    for run in (silent, spoken):
+        run.path.write_text(written)
+    [news] = filter(None, finish_killed_runs(engine))
+    assert news.startswith("Recovered the last 2 words")
+    assert (saved_runs(), saved_texts()) == ([spoken], ["good morning"])

@@ -55,8 +55,11 @@ class Autosave:
             run.waiting_audio.mkdir(FOLDER_MODE, exist_ok=True)
         except OSError as error:
             raise SpeechappError(f"cannot save in {folder}: {error.strerror}; --no-save runs without") from error
-        autosave._write(to_line(header_record(header)))
+        autosave.write_header(header)
         return autosave
+
+    def write_header(self, header: Header) -> None:
+        self._write(to_line(header_record(header)))
 
     def append(self, entry: Entry) -> None:
         """It is on disk when this returns, or else `problem` says why, and `retry` tries again."""

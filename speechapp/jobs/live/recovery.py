@@ -4,13 +4,14 @@ from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.sources import Samples
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import duration
-from speechapp.formats.runs import Entry, Gap
+from speechapp.formats.runs import Entry, Gap, Header
 from speechapp.jobs.live.autosave import Autosave
 from speechapp.jobs.live.backlog import leftover_gaps, leftover_seconds, read_leftovers
 from speechapp.jobs.live.dictation import Dictation
@@ -42,6 +43,9 @@ def finish_killed_runs(recognizer: "Recognizer") -> Generator[str, None, None]:
 
 def _finish(run: SavedRun, recognizer: "Recognizer") -> Iterator[str]:
     with closing(Autosave(run)) as autosave:
+        if b"\n" not in run.path.read_bytes():  # it was killed, or the disk was full, before its header was whole
+            started = datetime.fromtimestamp(run.start_time()).astimezone()
+            autosave.write_header(Header(started, "unknown", "unknown", LiveOptions().to_saved()))
         header, entries = run.read_as_written()
         options = LiveOptions.from_saved(header.options)
         words = transcript_of(entries).words
