@@ -60,6 +60,7 @@ class LiveApp(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(keys, action, label, tooltip=name) for keys, action, label, name in COMMANDS),
         Binding("ctrl+p", "command_palette", "More", priority=True),
+        Binding("escape", "close_search", show=False),  # for when the focus has left the search bar
         Binding("ctrl+c", "interrupt", show=False, priority=True),
     ]
 
@@ -166,6 +167,8 @@ class LiveApp(App[None]):
             return False
         if action == "search":
             return not self._search.has_focus_within
+        if action == "close_search":
+            return self._search.display
         if action in ("pause", "resume"):
             return self.live.status().paused == (action == "resume")
         return action != "choose_device" or isinstance(self.live.source, Microphone)
@@ -221,6 +224,9 @@ class LiveApp(App[None]):
 
     def action_search(self) -> None:
         self._search.open()
+
+    def action_close_search(self) -> None:
+        self._search.action_close()
 
     def action_choose_device(self) -> None:
         self._choose_device()

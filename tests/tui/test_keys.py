@@ -150,3 +150,10 @@ async def test_the_second_of_two_devices_with_one_name_can_be_picked(begin, plug
         await screen.press("d")
         await screen.shows("● USB Mic")
         assert "● USB Mic  (the default)" not in screen.text
+
+
+async def test_escape_closes_the_search_wherever_the_focus_is(screen):
+    await screen.press("slash", "b", "o", "tab", "question_mark", "escape")
+    await screen.shows("2 of 2")
+    await screen.press("escape")
+    await screen.until(lambda: "2 of 2" not in screen.text)
