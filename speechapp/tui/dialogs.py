@@ -120,7 +120,10 @@ class ExportDialog(Dialog[Path]):
     def on_input_changed(self) -> None:
         if (extension := self._path.value.rpartition(".")[2].lower()) in self._names:
             self._formats.highlighted = self._names.index(extension)
-        self._tell(f"A name alone goes in {Path.cwd()}", is_problem=False)
+        try:
+            self._tell(f"A name alone goes in {Path.cwd()}", is_problem=False)
+        except OSError:
+            self._tell("The working folder is gone. Give a full path.")
 
     def on_input_submitted(self) -> None:
         try:

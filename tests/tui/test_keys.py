@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pyperclip
 import pytest
@@ -157,3 +158,16 @@ async def test_escape_closes_the_search_wherever_the_focus_is(screen):
     await screen.shows("2 of 2")
     await screen.press("escape")
     await screen.until(lambda: "2 of 2" not in screen.text)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not delete a working folder")
+async def test_export_takes_a_full_path_when_the_working_folder_is_gone(screen, tmp_path, monkeypatch):
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    await screen.press("e")
+    await screen.shows("Give a full path")
+    screen.app.screen.query_one("Input").value = str(tmp_path / "a.txt")
+    await screen.press("enter")
+    await screen.shows("Exported to")
+    assert (tmp_path / "a.txt").read_text().startswith("good morning all")
