@@ -3,6 +3,7 @@
 import asyncio
 import queue
 import signal
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -199,14 +200,17 @@ class LiveApp(App[None]):
     def action_copy_all(self) -> None:
         self._copy(as_text(self.view.entries).removesuffix("\n"), "all of the text")
 
-    @work
-    async def _copy(self, text: str, what: str) -> None:
+    def _copy(self, text: str, what: str) -> None:
         if not text:
             self.notify("There is nothing to copy yet.")
             return
         self.copy_to_clipboard(text)  # by OSC 52, which also works over ssh, but which some terminals ignore
+        # The clipboard program may hang, and leaving would wait for a worker's thread.
+        threading.Thread(target=self._copy_to_system, args=(text, what), name="clipboard", daemon=True).start()
+
+    def _copy_to_system(self, text: str, what: str) -> None:
         try:
-            await asyncio.to_thread(pyperclip.copy, text)
+            pyperclip.copy(text)
             self.notify(f"Copied {what}.", timeout=2)
         except (pyperclip.PyperclipException, OSError):
             self.notify(

@@ -216,3 +216,16 @@ def test_a_run_killed_before_its_header_is_removed_if_silent_and_else_recovered(
     [news] = filter(None, finish_killed_runs(engine))
     assert news.startswith("Recovered the last 2 words")
     assert (saved_runs(), saved_texts()) == ([spoken], ["good morning"])
+
+
+def test_quitting_does_not_wait_for_a_clipboard_program_that_hangs(tmp_path):
+    (tmp_path / "pyperclip.py").write_text(
+        f"import pathlib, time\ndef copy(text): pathlib.Path({str(tmp_path / 'called')!r}).touch(); time.sleep(600)"
+    )
+    with Terminal("live", "--stdin", pipe_input=True, env={"PYTHONPATH": str(tmp_path)}) as terminal:
+        terminal.process.stdin.write(MID_SENTENCE)
+        wait_until(lambda: terminal.has_shown("the boats go under"))
+        terminal.press("c")
+        wait_until((tmp_path / "called").exists)
+        terminal.press("q")
+        assert terminal.wait() == 0
