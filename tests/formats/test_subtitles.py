@@ -79,8 +79,25 @@ def test_cues_keep_the_rules_for_any_speech(segments, width, lines):
 def test_speakers_who_talk_at_once_lose_no_word_and_never_overlap(left, right):
     cues = cues_of(*sorted(left + right, key=lambda segment: segment.start))
     assert_well_formed(cues)
-    shown = [word for _, _, text in cues for word in text.split() if word not in ("A:", "B:")]
-    assert sorted(shown) == sorted(Transcript((*left, *right)).text.split())
+    shown, speaker = {"A:": [], "B:": []}, None
+    for _, _, text in cues:
+        words = text.split()
+        speaker = words.pop(0) if words[0] in shown else speaker
+        assert words
+        shown[speaker] += words
+    assert shown == {"A:": Transcript(tuple(left)).text.split(), "B:": Transcript(tuple(right)).text.split()}
+
+
+def test_brief_interruptions_are_labelled_and_do_not_flash():
+    replies = [said(text, start, speaker="Bob") for text, start in (("Yes.", 1), ("Right.", 1.4), ("I see.", 3.1))]
+    cues = cues_of(said(LONG, speaker="Ann"), *replies)
+    assert [text for _, _, text in cues if "Bob" in text] == ["Bob: Yes. Right.", "Bob: I see."]
+    assert all(round(end - start, 3) >= 0.5 for start, end, _ in cues)
+
+
+def test_a_label_is_never_alone():
+    segment = said("Absolutely everybody agrees.", speaker="Channel 1")
+    assert texts_of(segment, max_line_width=16, max_lines=1) == ["Channel 1: Absolutely", "everybody", "agrees."]
 
 
 def test_fast_speech_gives_cues_that_can_be_read():
@@ -118,8 +135,11 @@ def test_an_interruption_is_shown_when_it_happens():
     assert texts_of(*segments)[:2] == ["Ann: When the rain had stopped at last,", "Bob: Really?"]
 
 
-def test_a_word_longer_than_a_line_is_kept():
-    assert "".join(texts_of(said(f"see {'x' * 60} now"))).replace("\n", "") == f"see{'x' * 60}now"
+@pytest.mark.parametrize("length", [43, 60, 84, 110, 300])
+def test_a_word_longer_than_a_line_is_kept_within_the_layout(length):
+    cues = cues_of(said(f"see {'x' * length} now"))
+    assert_well_formed(cues)
+    assert "".join("".join(text.split()) for _, _, text in cues) == f"see{'x' * length}now"
 
 
 def test_times_past_an_hour_are_right():
