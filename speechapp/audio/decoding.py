@@ -1,7 +1,9 @@
 """A track's frames as floats, placed on the container's clock. Whatever cannot be read is passed over and noted."""
 
+import errno
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 import av
 import numpy as np
@@ -64,7 +66,8 @@ def _packets(path: str | os.PathLike[str], track: int | None) -> Iterator["av.Pa
     while offset is not None:
         with containers.open_container(path, offset) as container:
             stream = containers.pick_track(path, container, track)
-            position, offset, errors = offset, None, 0
+            opened_at, position, offset, errors = offset, offset, None, 0
+            damage_codes = set()
             while offset is None and errors < MAX_READ_ERRORS:
                 try:
                     for packet in container.demux(stream):
@@ -72,6 +75,11 @@ def _packets(path: str | os.PathLike[str], track: int | None) -> Iterator["av.Pa
                         yield packet
                     return
                 except av.FFmpegError as error:
+                    if error.errno in errno.errorcode and error.errno not in damage_codes:
+                        if not _is_damage(path, track, opened_at, error.errno):
+                            cause = f"reading failed: {str(error.strerror).lower()}"
+                            raise UnreadableAudioError(path, cause) from error
+                        damage_codes.add(error.errno)
                     # FFmpeg stops where Ogg streams of different rates were joined, so the next is opened afresh.
                     if container.format.name == "ogg" and isinstance(error, av.error.PatchWelcomeError):
                         offset = next_ogg_stream(path, position + 1)
@@ -80,7 +88,29 @@ def _packets(path: str | os.PathLike[str], track: int | None) -> Iterator["av.Pa
                         yield None
 
 
+def _is_damage(path: str | os.PathLike[str], track: int | None, offset: int, code: int | None) -> bool:
+    """FFmpeg gives the system's error codes for some damage too. Then the bytes can be read, and the error recurs."""
+    try:
+        with Path(path).open("rb") as file:
+            while file.read(1 << 20):
+                pass
+    except OSError:
+        return False
+    with containers.open_container(path, offset) as container:
+        stream = containers.pick_track(path, container, track)
+        for _ in range(MAX_READ_ERRORS):
+            try:
+                for _packet in container.demux(stream):
+                    pass
+                break
+            except av.FFmpegError as error:
+                if error.errno == code:
+                    return True
+    return False
+
+
 def _as_floats(frame: av.AudioFrame) -> Samples:
+    raw: np.ndarray
     if frame.format.packed.name == "s64":  # which PyAV cannot give as an array
         count = frame.samples * (1 if frame.format.is_planar else frame.layout.nb_channels)
         raw = np.stack([np.frombuffer(bytes(plane), np.int64, count) for plane in frame.planes])

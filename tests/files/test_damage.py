@@ -1,16 +1,20 @@
 """What can be read of a damaged file is read, and a warning gives the place."""
 
+import os
 import random
 import re
+import sys
 import time
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
+from speechapp.audio.files import read_blocks
 from speechapp.errors import SpeechappError
 from tests.clips import RATE, samples_of
-from tests.files.media import PICTURE, assert_heard_at, decoded, encode, locate
+from tests.files.media import MEETING, PICTURE, assert_heard_at, decoded, encode, locate
 
 KINDS = {
     "a.wav": (),
@@ -118,3 +122,16 @@ def test_the_library_warns_of_a_file_cut_short(whole, tmp_path, base_recognizer)
     with pytest.warns(UserWarning, match=r"a\.wav: cut short.* 0:02\.0") as caught:
         assert base_recognizer.transcribe(tmp_path / "a.wav", verbatim=True, greedy=True).words
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the numbers of open files")
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mkv"])
+def test_a_read_error_of_the_system_is_a_failure_and_not_damage(name, tmp_path):
+    path = encode(tmp_path / name, "-b:a", "96k", source=MEETING)
+    blocks = read_blocks(path)
+    next(blocks)
+    (descriptor,) = (file.fd for file in psutil.Process().open_files() if file.path == str(path))
+    with path.open("ab") as unreadable:
+        os.dup2(unreadable.fileno(), descriptor)
+    with pytest.raises(SpeechappError, match="reading failed: bad file descriptor"):
+        list(blocks)
