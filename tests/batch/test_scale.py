@@ -13,6 +13,7 @@ import distributed
 import psutil
 import pytest
 
+from speechapp import SpeechappError
 from tests.batch.commands import BASE, SPEECHAPP, contents, put, transcribe, wait_for
 from tests.files.media import CLIP, MEETING, encode
 
@@ -122,3 +123,16 @@ def test_a_scheduler_that_does_not_answer_gets_one_line(run, monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         result = run("transcribe", CLIP, "--scheduler", address)
     assert (result.exit_code, result.stderr) == (1, f"speechapp: no Dask scheduler answers at {address}\n")
+
+
+def test_workers_get_a_model_folder_by_its_full_path(run, monkeypatch, tmp_path):
+    def load(options):
+        raise SpeechappError(options.model)
+
+    monkeypatch.setattr("speechapp.jobs.batch.cluster._recognizer", load)
+    (tmp_path / "mine").mkdir()
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        result = run("transcribe", CLIP, "--model", "mine", "--scheduler", cluster.scheduler_address)
+    assert result.stderr.endswith(f"speechapp: on a worker: {tmp_path / 'mine'}\n")

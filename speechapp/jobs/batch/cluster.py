@@ -8,13 +8,14 @@ import time
 import uuid
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
 from speechapp.jobs.batch.transcription import transcribe_task
 from speechapp.progress import Progress
+from speechapp.recognition.catalogue import find_source
 from speechapp.recognition.options import ModelOptions
 
 try:
@@ -39,6 +40,8 @@ class _FileError(Exception):
 def run_on_cluster(
     tasks: Sequence[Task], model: ModelOptions, address: str, progress: Progress
 ) -> Generator[Event, None, None]:
+    if folder := find_source(model.model).folder:
+        model = replace(model, model=str(folder.absolute()))  # a worker has its own working folder
     news: queue.SimpleQueue[Advanced | distributed.Future] = queue.SimpleQueue()
     topic = f"speechapp-{uuid.uuid4().hex}"
     with _connect(address) as client:
