@@ -16,6 +16,7 @@ from speechapp.engine.kernels.workspace import Norm
 from speechapp.engine.language_model import CONTEXT, Gpt2
 from speechapp.engine.layers import Attention, FeedForward, TransformerLayer, pack_convolution
 from speechapp.engine.position import WideConvolution, pack_wide_convolution
+from speechapp.engine.sharpness import is_too_sharp
 from speechapp.errors import SpeechappError
 from speechapp.progress import Progress
 
@@ -90,10 +91,13 @@ class Checkpoint:
     def norm(self, name: str, width: int, epsilon: float = 1e-5) -> Norm:
         return Norm(self.tensor(f"{name}.weight", width), self.tensor(f"{name}.bias", width), epsilon)
 
-    def linear(self, names: list[str], outputs: int, inputs: int, int8: bool) -> Linear:
-        """The named layers side by side."""
+    def joined(self, names: list[str], outputs: int, inputs: int) -> tuple[np.ndarray, np.ndarray]:
+        """The weight and bias of the named layers side by side."""
         weight = np.concatenate([self.tensor(f"{name}.weight", outputs, inputs) for name in names])
-        return pack(weight, np.concatenate([self.tensor(f"{name}.bias", outputs) for name in names]), int8=int8)
+        return weight, np.concatenate([self.tensor(f"{name}.bias", outputs) for name in names])
+
+    def linear(self, name: str, outputs: int, inputs: int, int8: bool) -> Linear:
+        return pack(*self.joined([name], outputs, inputs), int8=int8)
 
 
 def check_wav2vec2(config: dict[str, Any]) -> None:
@@ -140,35 +144,35 @@ def read_encoder(source: Checkpoint, int8: bool) -> Encoder:
         source.setting("intermediate_size"),
         source.setting("conv_dim")[-1],
     )
-    epsilon = source.setting("layer_norm_eps")
+    epsilon, heads = source.setting("layer_norm_eps"), source.setting("num_attention_heads")
 
     def layer(name: str) -> TransformerLayer:
+        weight, bias = source.joined([f"{name}.attention.{part}_proj" for part in "qkv"], width, width)
         return TransformerLayer(
             Attention(
-                source.setting("num_attention_heads"),
-                source.linear([f"{name}.attention.{part}_proj" for part in "qkv"], width, width, int8),
-                source.linear([f"{name}.attention.out_proj"], width, width, int8),
+                heads,
+                pack(weight, bias, int8=int8 and not is_too_sharp(weight, heads)),
+                source.linear(f"{name}.attention.out_proj", width, width, int8),
             ),
             source.norm(f"{name}.layer_norm", width, epsilon),
             FeedForward(
-                source.linear([f"{name}.feed_forward.intermediate_dense"], wide, width, int8),
-                source.linear([f"{name}.feed_forward.output_dense"], width, wide, int8),
+                source.linear(f"{name}.feed_forward.intermediate_dense", wide, width, int8),
+                source.linear(f"{name}.feed_forward.output_dense", width, wide, int8),
                 source.activation("hidden_act"),
             ),
             source.norm(f"{name}.final_layer_norm", width, epsilon),
         )
 
     # The projection and the head are 0.2% of the work, and every error in them reaches the result: they stay float32.
-    # So does the position convolution, whose few large middle weights would leave the rest with two or three bits.
     return Encoder(
         projection_norm=source.norm("wav2vec2.feature_projection.layer_norm", features, epsilon),
-        projection=source.linear(["wav2vec2.feature_projection.projection"], width, features, int8=False),
+        projection=source.linear("wav2vec2.feature_projection.projection", width, features, int8=False),
         position=read_position(source, int8),
         position_activation=source.activation("feat_extract_activation"),
         layers=tuple(layer(f"wav2vec2.encoder.layers.{i}") for i in range(source.setting("num_hidden_layers"))),
         norm=source.norm("wav2vec2.encoder.layer_norm", width, epsilon),
         pre_norm=source.setting("do_stable_layer_norm"),
-        head=source.linear(["lm_head"], source.setting("vocab_size"), width, int8=False),
+        head=source.linear("lm_head", source.setting("vocab_size"), width, int8=False),
     )
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from speechapp.engine.kernels.workspace import CACHE_LINE
 from speechapp.storage import replacing
 
-MAGIC = b"speechapp pack 2"  # raise the number whenever packing, or a dataclass that is saved, changes
+MAGIC = b"speechapp pack 3"  # raise the number whenever packing, or a dataclass that is saved, changes
 FOOTER = struct.Struct(f"<Q{len(MAGIC)}s")  # where the pickle starts. It comes last, so a cut file has none
 
 

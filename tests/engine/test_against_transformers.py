@@ -12,7 +12,7 @@ from speechapp.progress import no_progress
 from speechapp.recognition import hub
 from speechapp.recognition.catalogue import BUILT_IN, LANGUAGE
 from speechapp.recognition.language import LanguageModel
-from speechapp.recognition.loading import load_language_model
+from speechapp.recognition.loading import load_acoustic_model, load_language_model
 from tests.clips import samples_of
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
@@ -38,7 +38,7 @@ def their_logits(model, window):
 
 
 @pytest.mark.parametrize(
-    ("name", "fixture", "agreement"), [("large", "recognizer", 0.98), ("base", "base_recognizer", 0.96)]
+    ("name", "fixture", "agreement"), [("large", "recognizer", 0.99), ("base", "base_recognizer", 0.96)]
 )
 def test_real_checkpoints(request, name, fixture, agreement):
     int8, source = request.getfixturevalue(fixture), BUILT_IN[name]
@@ -50,6 +50,11 @@ def test_real_checkpoints(request, name, fixture, agreement):
         np.testing.assert_allclose(ours.logits(window), expected, atol=0.01)
     assert expected.shape == (249, 32)
     assert np.mean(int8.logits(WINDOW).argmax(axis=1) == expected.argmax(axis=1)) >= agreement
+
+
+def test_only_the_one_sharp_attention_layer_stays_float32(recognizer):
+    layers = load_acoustic_model(BUILT_IN["large"], "int8", no_progress).encoder.layers
+    assert [i for i, layer in enumerate(layers) if layer.attention.query_key_value.scale is None] == [21]
 
 
 def save_seeded(folder, dtype=torch.float32, shard="1GB", **settings):
