@@ -29,7 +29,7 @@ class Bridge:
         """[words, 2, width]: what each word's letters are to know, and what the space after it is."""
         x = project(np.hstack([(states - self.state_mean) * self.state_scale, cues]), self.input, work, "words")
         around = patches(np.pad(x, ((ROWS_BEFORE, ROWS_AFTER), (0, 0))), self.neighbours)
-        work.linear(around, self.neighbours.linear, x, activation=Activation.GELU, add=True)
+        x += project(around, self.neighbours.linear, work, "wide", activation=Activation.GELU)
         x += self.word_positions[-len(x) :]
         for layer in self.layers:
             pre_norm_layer(x, layer, work)
