@@ -62,7 +62,9 @@ def test_a_tail_is_recovered_with_no_word_lost_or_doubled(begin, talker, base_re
     )
     wait_until(killed.finished.is_set)
     assert 0 < len(saved_texts()) < len(transcribed)
-    finish(begin(talker, lambda *_: base_recognizer))
+    recovering = begin(talker, lambda *_: base_recognizer)
+    wait_until(lambda: not killed.saved.waiting_audio.exists())
+    finish(recovering)
     assert plain_words(" ".join(saved_texts())) == plain_words(" ".join(segment.text for segment in transcribed))
 
 

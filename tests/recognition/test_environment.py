@@ -113,8 +113,8 @@ def test_models_are_fetched_listed_and_removed(cache):
     assert "not fetched" in state_of_base()
     Recognizer("base").stream()  # the downloads, which this offline command cannot make
     assert models("fetch", "base")[:2] == (0, "base is ready")
-    assert "int8 117 MB" in state_of_base()
-    assert "117 MB freed" in models("remove", "base")[1]
+    assert "int8 102 MB" in state_of_base()
+    assert "102 MB freed" in models("remove", "base")[1]
     assert "not fetched" in state_of_base()
     assert models("remove", "nothing")[0] == 1
 

@@ -2,24 +2,27 @@ from functools import partial
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from safetensors.torch import load_file
+from safetensors.numpy import load_file
 
 from speechapp.recognition.styling.spans import ALLOWED, SPACE, TOKENS, Span, words_in_span
 from speechapp.storage import asset_path
-from training.styling.twin import CUES, Twin
 
 
 @pytest.fixture(scope="module")
 def twin():
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    from training.styling.twin import Twin
+
     twin = Twin()
-    twin.load_state_dict(load_file(asset_path("decoder.safetensors")))
+    twin.load_state_dict({name: torch.tensor(x) for name, x in load_file(asset_path("decoder.safetensors")).items()})
     return twin.requires_grad_(False)
 
 
 def batch_of_one(*arrays):
+    import torch
+
     return [torch.from_numpy(np.asarray(array))[None] for array in arrays]
 
 
@@ -43,7 +46,7 @@ def test_the_decoder_matches_its_twin(styler, twin, length, places):
 def test_the_bridge_matches_its_twin_even_in_a_padded_batch(styler, twin, count):
     rng, bridge, padding = np.random.default_rng(count), styler.bridge, 3
     states = rng.standard_normal((padding + count, 768), np.float32) / bridge.state_scale + bridge.state_mean
-    cues = rng.random((padding + count, CUES), np.float32)
+    cues = rng.random((padding + count, twin.bridge.input.in_features - 768), np.float32)
     word_at = rng.integers(count, size=50)
     places = (rng.random(50) < 0.2, rng.integers(63, size=50), rng.random(50, np.float32))
 
