@@ -29,8 +29,7 @@ HELD_OUT = 576  # passages
 BATCH = 96  # passages
 LEARNING_RATE = 2e-3
 STATE_DROPOUT = 0.05
-# Added to the logits at the end, and chosen with `score`: real readers pause at some commas as long as at a full stop.
-MARK_BIASES = {",": 0.5, ".": -0.5, "?": -0.5, "!": -0.5}
+COMMA_BIAS = 0.5  # added to its logit at the end; chosen with `score`, where no bias on another token helped
 CUE_GAIN = 4.0  # the few cues start this much louder, or the 768 states would drown them
 
 
@@ -141,8 +140,7 @@ def main() -> None:
         if step % 200 == 0:
             print(f"step {step} of {len(keys)}, {time.monotonic() - started:.0f} s: loss {loss.item():.3f}", flush=True)
 
-    for mark, bias in MARK_BIASES.items():
-        learner.twin.decoder.bias.data[TOKEN_IDS[mark]] += bias
+    learner.twin.decoder.bias.data[TOKEN_IDS[","]] += COMMA_BIAS
     weights = {name: tensor.half() for name, tensor in learner.twin.state_dict().items()}
     save_file(weights, args.output, metadata={"version": "1"})
     print(f"{len(keys)} steps in {time.monotonic() - started:.0f} s")
