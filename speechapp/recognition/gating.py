@@ -11,8 +11,9 @@ from speechapp.storage import asset_path
 GATES = {"2feb3099e90b81d8": "gate-large.safetensors", "a1889584e5c48b16": "gate-base.safetensors"}
 
 # The gate leans towards speech, so some sneezes and barks get by. What the encoder makes of them is unsure in nearly
-# every letter, while real speech has at least one word that is sure in all.
-SURE_ODDS = 4.5
+# every letter, while real speech has at least one word that is sure in all. One letter does not count: half of the
+# sure words in the training noise are such as "o" and "i".
+SURE_ODDS = 6.0  # a training sneeze reaches 5.3, and 98% of single training words in noise are over 6.6
 CLEAR_WORD = 0.85
 
 
@@ -25,4 +26,5 @@ def is_speech(odds: float, logits: np.ndarray, alphabet: Alphabet) -> bool:
     """Whether to keep a window that passed the gate with these log-odds."""
     if odds >= SURE_ODDS:
         return True
-    return any(min(word.letter_probabilities) >= CLEAR_WORD for word in greedy_words(log_softmax(logits), alphabet))
+    words = greedy_words(log_softmax(logits), alphabet)
+    return any(len(word.text) > 1 and min(word.letter_probabilities) >= CLEAR_WORD for word in words)
