@@ -12,6 +12,7 @@ from speechapp.engine.encoder import Encoder
 from speechapp.engine.frontend import Frontend, Stage
 from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.packing import Linear, pack
+from speechapp.engine.kernels.targets import TARGET
 from speechapp.engine.kernels.workspace import Norm
 from speechapp.engine.language_model import CONTEXT, Gpt2
 from speechapp.engine.layers import Attention, FeedForward, TransformerLayer, pack_convolution
@@ -109,15 +110,18 @@ def check_wav2vec2(config: dict[str, Any]) -> None:
 
 def read_frontend(source: Checkpoint, standardises: bool, int8: bool) -> Frontend:
     stages, inputs, digest = [], 1, hashlib.sha256()
+    has_frame_norms = source.setting("feat_extract_norm") == "layer"
+    # The first stage sees ten raw samples: too little work to gain from int8, and too much range to survive it. With no
+    # norm after it, the second loses too much to the narrower weights of a CPU with no dot product.
+    float_stages = 1 if has_frame_norms or TARGET.has_dot_product else 2
     shapes = zip(source.setting("conv_dim"), source.setting("conv_kernel"), source.setting("conv_stride"), strict=False)
     for index, (outputs, kernel, stride) in enumerate(shapes):
         name = f"wav2vec2.feature_extractor.conv_layers.{index}"
         weight = source.tensor(f"{name}.conv.weight", outputs, inputs, kernel)
         bias = source.tensor(f"{name}.conv.bias", outputs) if source.setting("conv_bias") else None
         digest.update(weight.astype(np.float16).tobytes())
-        # The first stage sees ten raw samples: too little work to gain from int8, and too much range to survive it.
-        convolution = pack_convolution(weight, bias, stride, int8=int8 and index > 0)
-        if source.setting("feat_extract_norm") == "layer":
+        convolution = pack_convolution(weight, bias, stride, int8=int8 and index >= float_stages)
+        if has_frame_norms:
             stages.append(Stage(convolution, frame_norm=source.norm(f"{name}.layer_norm", outputs)))
         else:
             stages.append(Stage(convolution, time_norm=None if index else source.norm(f"{name}.layer_norm", outputs)))

@@ -46,10 +46,11 @@ def test_real_checkpoints(request, name, fixture, agreement):
     ours = Recognizer(name, precision="float32")
     theirs = transformers.Wav2Vec2ForCTC.from_pretrained(hub.download(source, ["config.json"], no_progress))
     for window in (WINDOW[:23_456], WINDOW):
-        expected = their_logits(theirs, window)
-        np.testing.assert_allclose(ours.logits(window), expected, atol=0.01)
-    assert expected.shape == (249, 32)
-    assert np.mean(int8.logits(WINDOW).argmax(axis=1) == expected.argmax(axis=1)) >= agreement
+        np.testing.assert_allclose(ours.logits(window), their_logits(theirs, window), atol=0.01)
+    windows = np.resize(samples_of("no_pause"), (4, len(WINDOW)))  # in one alone, a single frame is 0.4%
+    expected = np.array([their_logits(theirs, window) for window in windows])
+    assert expected.shape == (4, 249, 32)
+    assert np.mean(np.argmax([int8.logits(window) for window in windows], -1) == expected.argmax(-1)) >= agreement
 
 
 def test_only_the_one_sharp_attention_layer_stays_float32(recognizer):

@@ -13,6 +13,8 @@ import pytest
 import speechapp
 from speechapp import Recognizer
 from speechapp.engine.kernels.jit import code_folder
+from speechapp.recognition.catalogue import BUILT_IN, packed_path
+from speechapp.storage import cache_folder
 from tests.clips import RECORDINGS, samples_of, text_of
 
 HELLO = RECORDINGS / "hello.flac"
@@ -113,8 +115,10 @@ def test_models_are_fetched_listed_and_removed(cache):
     assert "not fetched" in state_of_base()
     Recognizer("base").stream()  # the downloads, which this offline command cannot make
     assert models("fetch", "base")[:2] == (0, "base is ready")
-    assert "int8 102 MB" in state_of_base()
-    assert "102 MB freed" in models("remove", "base")[1]
+    packed = cache / packed_path(BUILT_IN["base"], "int8").relative_to(cache_folder())
+    size = f"{packed.stat().st_size / 1e6:.0f} MB"
+    assert f"int8 {size}" in state_of_base()
+    assert f"{size} freed" in models("remove", "base")[1]
     assert "not fetched" in state_of_base()
     assert models("remove", "nothing")[0] == 1
 
