@@ -32,6 +32,7 @@ class Segment:
     speaker: str | None = None
     starts_paragraph: bool | None = field(default=None, repr=False)  # None leaves it to the pause before it
     subtitle: Subtitle | None = field(default=None, repr=False)
+    language: str | None = field(default=None, repr=False, compare=False)  # None: not known
 
     @property
     def start(self) -> float:
@@ -50,6 +51,7 @@ class Segment:
 class Transcript:
     segments: tuple[Segment, ...] = ()
     language: str = "en"
+    warnings: tuple[str, ...] = field(default=(), compare=False)  # reasons to distrust it; empty when all is well
 
     @property
     def words(self) -> tuple[Word, ...]:

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from speechapp.cli.terminal.choosing import ask_before_first_download, offer_tip
+from speechapp.languages.codes import ENGLISH, checked_language
 from speechapp.models.catalogue import LARGE, PARAKEET, find_source
 from speechapp.models.choice import chosen_model
-from speechapp.recognition.languages import ENGLISH, checked_language
 from speechapp.recognition.options import CONTEXTS, MOST_SPEAKERS, DecodingOptions, ModelOptions
 
 Command = Callable[..., Any]
@@ -85,7 +85,7 @@ def decoding_options(command: Command) -> Command:
         no_gate: bool,
         **rest: Any,
     ) -> Any:
-        from speechapp.recognition.hints import read_hints
+        from speechapp.text.hints import read_hints
 
         phrases = read_hints(hints) if hints else ()
         return command(decoding=DecodingOptions(phrases, verbatim, greedy, not no_gate, language, context), **rest)

@@ -9,7 +9,7 @@ from speechapp.errors import SpeechappError
 from speechapp.formats.json_format import from_json
 from speechapp.formats.subtitles import TIMING_LINE, from_subtitles
 from speechapp.formats.text_files import read_text
-from speechapp.recognition.languages import identify
+from speechapp.languages.identification import identify
 from speechapp.transcript import Transcript
 
 READABLE = ("json", "srt", "vtt")

@@ -1,12 +1,13 @@
 """The user's choices, as plain values that can be compared, saved and sent to another process."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from speechapp.errors import InvalidInputError
+from speechapp.languages.codes import checked_language
 from speechapp.progress import Progress, no_progress
-from speechapp.recognition.languages import checked_language
+from speechapp.text.dictation import COMMAND_HINTS
 
 if TYPE_CHECKING:
     from speechapp.recognition.recognizer import Recognizer
@@ -63,6 +64,11 @@ class DecodingOptions:
         known = {option.name: record[option.name] for option in fields(cls) if option.name in record}
         known["hints"] = tuple(known.get("hints", ()))
         return cls(**known)
+
+
+def with_command_hints(options: DecodingOptions) -> DecodingOptions:
+    """Steer the model towards the commands, which it would otherwise spell as it pleases: "commer", "ful stop"."""
+    return replace(options, hints=tuple(dict.fromkeys((*options.hints, *COMMAND_HINTS))))
 
 
 def check_speakers(speakers: object) -> None:

@@ -15,15 +15,13 @@ from speechapp.engine.parakeet.network import Parakeet
 from speechapp.engine.scheduler import Priority, Scheduler
 from speechapp.engine.wav2vec2.network import Wav2Vec2
 from speechapp.errors import InvalidInputError, SpeechappError
+from speechapp.languages.identification import identify
 from speechapp.models.catalogue import LARGE, find_source
 from speechapp.models.loading import load_network
 from speechapp.progress import Progress, no_progress
 from speechapp.recognition.ctc.decoding import WINDOW
 from speechapp.recognition.ctc.model import CtcModel
-from speechapp.recognition.dictation import dictate, with_command_hints
-from speechapp.recognition.hints import clean_hints
-from speechapp.recognition.languages import identify
-from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.options import DecodingOptions, with_command_hints
 from speechapp.recognition.recordings import Recording, opened
 from speechapp.recognition.samples import Resampler, as_floats
 from speechapp.recognition.speakers.channels import Channel, label_channels
@@ -32,6 +30,8 @@ from speechapp.recognition.speakers.labelling import Labelling, LiveLabeller
 from speechapp.recognition.speech_model import SpeechModel
 from speechapp.recognition.stream import Stream
 from speechapp.recognition.transducer.model import TransducerModel
+from speechapp.text.dictation import dictate
+from speechapp.text.hints import clean_hints
 from speechapp.transcript import Segment, Transcript, milliseconds
 
 __all__ = ["Recognizer", "Stream"]

@@ -8,7 +8,7 @@ from speechapp import __version__
 from speechapp.errors import InvalidInputError
 from speechapp.recognition.endpointing import Endpointer
 from speechapp.recognition.segments import SegmenterState
-from speechapp.recognition.words import HeardWord, StyledWord
+from speechapp.text.words import HeardWord, StyledWord
 
 PLAIN_VALUES = {(kind.__module__, kind.__name__): kind for kind in (HeardWord, Endpointer, SegmenterState, StyledWord)}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.scheduler import Turn
 from speechapp.recognition.speech_model import Punctuator
-from speechapp.recognition.words import HeardWord, StyledWord
+from speechapp.text.words import HeardWord, StyledWord
 from speechapp.transcript import Segment, Word
 
 SHORT_PAUSE = round(0.5 * SAMPLE_RATE)  # closes a segment if its sentence is complete

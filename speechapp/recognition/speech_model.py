@@ -12,7 +12,7 @@ import numpy as np
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.scheduler import Turn
 from speechapp.recognition.options import DecodingOptions
-from speechapp.recognition.words import HeardWord, StyledWord
+from speechapp.text.words import HeardWord, StyledWord
 
 
 @dataclass(frozen=True)

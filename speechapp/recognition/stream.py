@@ -19,7 +19,7 @@ from speechapp.recognition.saved_state import dump_state, load_state
 from speechapp.recognition.segments import Segmenter
 from speechapp.recognition.speakers.labelling import LiveLabeller
 from speechapp.recognition.speech_model import Overlap, Window, WindowDecoder, WindowResult
-from speechapp.recognition.words import HeardWord
+from speechapp.text.words import HeardWord
 from speechapp.transcript import Segment
 
 PAUSE = 5 * STEP  # this much quiet after a sound closes the window

@@ -16,13 +16,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.errors import InvalidInputError
+from speechapp.languages.identification import identify
 from speechapp.models.catalogue import BUILT_IN, find_source
-from speechapp.recognition.hints import LONGEST_HINT, clean_hints
-from speechapp.recognition.languages import identify
 from speechapp.recognition.options import DecodingOptions
 from speechapp.server.options import Limits
 from speechapp.server.prompts import names_in
 from speechapp.server.refusals import Refusal, shutting_down
+from speechapp.text.hints import LONGEST_HINT, clean_hints
 
 if TYPE_CHECKING:
     from speechapp import Recognizer

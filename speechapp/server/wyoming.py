@@ -16,11 +16,11 @@ from wyoming.ping import Pong
 from speechapp import __version__
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.raw import RawFormat
-from speechapp.recognition.hints import LONGEST_HINT
 from speechapp.server.live_job import LiveJob
 from speechapp.server.options import MEGABYTE
 from speechapp.server.refusals import Refusal, as_refusal, too_long, typed
 from speechapp.server.service import MOST_KEYWORDS, Service
+from speechapp.text.hints import LONGEST_HINT
 from speechapp.transcript import Segment
 
 LARGEST_PART = 16 * MEGABYTE  # of one event: its data, or its audio

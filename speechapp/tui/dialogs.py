@@ -12,7 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
 
 from speechapp.formats.display import printable
-from speechapp.recognition.dictation import COMMANDS, ESCAPE
+from speechapp.text.dictation import COMMANDS, ESCAPE
 
 Answer = TypeVar("Answer")
 

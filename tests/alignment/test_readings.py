@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from speechapp import SpeechappError
 from speechapp.recognition.ctc.alignment.script import MAX_CHARACTERS, load_script
-from speechapp.recognition.readings import MAX_READINGS, readings
+from speechapp.text.readings import MAX_READINGS, readings
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import pytest
 
 from speechapp import Segment, Word
 from speechapp.jobs.live.saved_runs import find_run
-from speechapp.recognition import dictation
-from speechapp.recognition.dictation import COMMANDS
 from speechapp.recognition.options import DecodingOptions
+from speechapp.text import dictation
+from speechapp.text.dictation import COMMANDS
 from tests.live.driving import ROOT, as_text, records, run_command, saved_texts, wait_until
 from tests.live.scripted import as_bytes, speak
 

@@ -7,7 +7,7 @@ from speechapp import Recognizer, SpeechappError
 from speechapp.models.catalogue import BUILT_IN
 from speechapp.models.loading import load_network
 from speechapp.recognition.ctc.model import CtcModel
-from speechapp.recognition.hints import MOST_HINTS, read_hints
+from speechapp.text.hints import MOST_HINTS, read_hints
 from tests.clips import RATE, samples_of
 
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from speechapp.recognition.languages import identify
+from speechapp.languages.identification import identify
 from speechapp.recognition.segments import Segmenter
 from speechapp.recognition.transducer.decoding import without_babble
 from speechapp.recognition.transducer.gating import SpeechFrames
 from speechapp.recognition.transducer.punctuator import TransducerPunctuator
 from speechapp.recognition.transducer.seams import Context, after_context
 from speechapp.recognition.transducer.vocabulary import Vocabulary
-from speechapp.recognition.words import HeardWord
+from speechapp.text.words import HeardWord
 
 WORD = 4800  # samples from one word's start to the next
 

@@ -3,7 +3,7 @@
 from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.scheduler import Scheduler
 from speechapp.recognition.segments import Segmenter
-from speechapp.recognition.words import HeardWord
+from speechapp.text.words import HeardWord
 
 TURN = Scheduler().turn()  # these tests have the engine to themselves
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from speechapp.audio import SAMPLE_RATE
-from speechapp.recognition.numbers import write_numbers
-from speechapp.recognition.words import StyledWord
+from speechapp.text.numbers import write_numbers
+from speechapp.text.words import StyledWord
 from tests.styling.speaking import say, segments, written
 from training.styling.corpus import label
 from training.styling.spelling_out import cardinal

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from speechapp.recognition.ctc.styling.punctuator import DecoderPunctuator, Verbatim
-from speechapp.recognition.words import StyledWord
+from speechapp.text.words import StyledWord
 from tests.styling.speaking import TURN, say, written
 from training.styling.corpus import label
 

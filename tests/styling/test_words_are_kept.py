@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.ctc.styling.punctuator import Verbatim
 from speechapp.recognition.ctc.styling.spans import MARKS, Span, words_in_span
-from speechapp.recognition.numbers import NUMBER_WORDS
-from speechapp.recognition.words import HeardWord
+from speechapp.text.numbers import NUMBER_WORDS
+from speechapp.text.words import HeardWord
 from tests.styling.speaking import say, segments, written
 
 TEXTS = st.one_of(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from speechapp.recognition.words import SENTENCE_ENDS
+from speechapp.text.words import SENTENCE_ENDS
 from training.styling.spelling_out import cardinal, spell_out
 
 WORD = re.compile(r"([^\W\d_]+(?:'[^\W\d_]+)*)([\W\d_]*)")

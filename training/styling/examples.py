@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from speechapp.recognition.ctc.styling.features import passage_cues
 from speechapp.recognition.ctc.styling.spans import ALLOWED, MARKS, TOKEN_IDS, UNKNOWN, Span, words_in_span
-from speechapp.recognition.words import SENTENCE_ENDS
+from speechapp.text.words import SENTENCE_ENDS
 from training.styling.corpus import Labelled
 from training.styling.features import Features
 from training.styling.measure import MEASUREMENTS

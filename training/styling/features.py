@@ -20,7 +20,7 @@ from speechapp.models.catalogue import LANGUAGE
 from speechapp.models.loading import load_network
 from speechapp.recognition.ctc.language_model import LanguageModel
 from speechapp.recognition.ctc.styling.features import STATE_DEPTH, join_tokens, read_word
-from speechapp.recognition.words import SENTENCE_ENDS
+from speechapp.text.words import SENTENCE_ENDS
 from training.styling.corpus import Labelled, Passage, mishear, read_passages
 
 STEPS_PER_DEVIATION = 24  # states are cached as int8, which then reaches 5 standard deviations

@@ -18,7 +18,7 @@ from speechapp import Recognizer
 from speechapp.audio import SAMPLE_RATE
 from speechapp.jobs.manifest import read_manifest
 from speechapp.recognition.segments import Segmenter
-from speechapp.recognition.words import HeardWord
+from speechapp.text.words import HeardWord
 from training.styling.corpus import label
 
 Calls = list[tuple[Sequence[HeardWord], int]]

@@ -2,8 +2,8 @@
 
 import re
 
-from speechapp.recognition.number_grammar import CARDINALS, DECADES, ORDINALS, SCALES
-from speechapp.recognition.numbers import MONTH
+from speechapp.text.number_grammar import CARDINALS, DECADES, ORDINALS, SCALES
+from speechapp.text.numbers import MONTH
 
 NAMES = {value: word for word, value in CARDINALS.items()} | {0: "zero"}
 AS_ORDINAL = {word: ordinal for ordinal, word in ORDINALS.items()}

@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import save_file
 from torch.nn import functional as F
 
-from speechapp.recognition.words import SENTENCE_ENDS
+from speechapp.text.words import SENTENCE_ENDS
 from training.styling.examples import Speakers
 
 

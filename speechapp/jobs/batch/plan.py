@@ -20,8 +20,7 @@ from speechapp.jobs.batch.outputs import OutputOptions, Outputs, OutputTakenErro
 from speechapp.jobs.batch.tasks import Failed, Selection, Task
 from speechapp.models.catalogue import BASE, LARGE, find_source, folder_stamp
 from speechapp.progress import Progress, no_progress
-from speechapp.recognition.dictation import with_command_hints
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.recognition.options import DecodingOptions, ModelOptions, with_command_hints
 
 # What lies beside recordings in a real folder. If one of these is not audio, that is no failure.
 DOCUMENTS = "csv doc docx epub htm html key md mobi numbers odp ods odt pages pdf ppt pptx rst rtf tex xls xlsx xps"

@@ -15,8 +15,8 @@ from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.checkpoints import Checkpoint, as_saved
 from speechapp.jobs.batch.doubts import Heard, doubts
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
-from speechapp.recognition.dictation import dictate
 from speechapp.recognition.speakers.channels import Channel, label_channels, moved
+from speechapp.text.dictation import dictate
 from speechapp.transcript import Segment, Transcript, milliseconds
 
 if TYPE_CHECKING:

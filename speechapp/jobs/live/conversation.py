@@ -21,7 +21,8 @@ from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.parties import ME, party_of
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.transcriber import LiveTranscriber
-from speechapp.recognition.dictation import Dictation, with_command_hints
+from speechapp.recognition.options import with_command_hints
+from speechapp.text.dictation import Dictation
 from speechapp.transcript import Segment, Word
 
 if TYPE_CHECKING:

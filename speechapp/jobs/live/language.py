@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 
 from speechapp.formats.runs import Language, Record
-from speechapp.recognition.languages import ENGLISH, identify
+from speechapp.languages.codes import ENGLISH
+from speechapp.languages.identification import identify
 from speechapp.transcript import Segment
 
 UNSURE = 0.8  # a word's probability: few English words fall below it, and most of what other languages give

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from speechapp.formats.runs import Edit, End, Entry, Gap, Language, Record, Rename, Scratch, Title
-from speechapp.recognition.dictation import append_segment, take_back
+from speechapp.text.dictation import append_segment, take_back
 from speechapp.transcript import Segment, Transcript
 
 

@@ -13,7 +13,7 @@ from speechapp.recognition.ctc.seams import choose_cut, choose_restart, lies_bef
 from speechapp.recognition.ctc.search import Choice, Search, choose_greedily
 from speechapp.recognition.ctc.spotting import HintSpotter
 from speechapp.recognition.speech_model import Overlap, Punctuator, Window, WindowResult, WindowSizes
-from speechapp.recognition.words import HeardWord
+from speechapp.text.words import HeardWord
 
 WINDOW = 5 * SAMPLE_RATE
 # The encoder suffers more from missing what came before a word than what comes after it.

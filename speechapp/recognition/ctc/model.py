@@ -9,6 +9,7 @@ import numpy as np
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.engine.wav2vec2.gate import Gate
 from speechapp.engine.wav2vec2.network import Wav2Vec2
+from speechapp.languages.codes import ENGLISH
 from speechapp.models.catalogue import LANGUAGE
 from speechapp.models.loading import load_network
 from speechapp.progress import Progress, no_progress
@@ -19,7 +20,6 @@ from speechapp.recognition.ctc.paths import Alphabet
 from speechapp.recognition.ctc.search import Search
 from speechapp.recognition.ctc.spotting import HintSpotter
 from speechapp.recognition.ctc.styling.punctuator import DecoderPunctuator, Verbatim
-from speechapp.recognition.languages import ENGLISH
 from speechapp.recognition.options import DecodingOptions
 
 

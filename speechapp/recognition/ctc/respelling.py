@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from speechapp.recognition.ctc.lexicon import Lexicon
 from speechapp.recognition.ctc.paths import LONGEST_HOLE, PathWord
-from speechapp.recognition.number_grammar import CARDINALS
+from speechapp.text.number_grammar import CARDINALS
 
 MOST_PARTS = 5  # heard words in one respelling: "n a a c p"
 MOST_READINGS = 16  # that go on past each word of a spelling

@@ -24,7 +24,7 @@ from speechapp.recognition.ctc.lexicon import load_lexicon
 from speechapp.recognition.ctc.paths import Alphabet, PathWord, beam_search, best_path, greedy_words, words_on_path
 from speechapp.recognition.ctc.respelling import Respeller, Respelling, respelled
 from speechapp.recognition.ctc.spotting import Phrase, Spot
-from speechapp.recognition.fillers import is_filler
+from speechapp.text.fillers import is_filler
 
 CONTEXT_TOKENS = 24
 SURE_SPACE = 0.999

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from speechapp.recognition.ctc.paths import NEVER, Alphabet
-from speechapp.recognition.hints import as_spoken, sounded
+from speechapp.text.hints import as_spoken, sounded
 
 # A phrase is a candidate while its path scores no further below the best path than this. A long name may be heard
 # far from its spelling and still be unlike anything else; a short one may not.

@@ -16,10 +16,10 @@ from tokenizers import Tokenizer
 
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.parakeet.transducer import Transducer
-from speechapp.recognition.hints import sounded
 from speechapp.recognition.transducer.search import Token, log_likelihood
 from speechapp.recognition.transducer.vocabulary import Vocabulary
-from speechapp.recognition.words import HeardWord
+from speechapp.text.hints import sounded
+from speechapp.text.words import HeardWord
 
 LEAST_SIMILARITY = 0.6  # of the letters
 SHORTLIST = 2  # hints that are tried at one place

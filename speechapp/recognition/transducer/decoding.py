@@ -15,7 +15,7 @@ from speechapp.recognition.transducer.gating import SpeechFrames
 from speechapp.recognition.transducer.seams import Context, after_context, is_repeat, start_of, words_before_cut
 from speechapp.recognition.transducer.search import greedy_tokens
 from speechapp.recognition.transducer.vocabulary import Vocabulary, shifted
-from speechapp.recognition.words import HeardWord
+from speechapp.text.words import HeardWord
 
 
 def seconds(count: float) -> int:

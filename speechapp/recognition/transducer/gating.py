@@ -7,8 +7,8 @@ import numpy as np
 
 from speechapp.engine.parakeet.gate import FrameGate
 from speechapp.engine.parakeet.network import Parakeet
-from speechapp.recognition.words import HeardWord
 from speechapp.storage import asset_path
+from speechapp.text.words import HeardWord
 
 # Log-odds. training/gate/parakeet.py shows how much of each kind of sound passes them.
 POSSIBLE = 0.0  # a window with no such frame is not encoded, and a word with none near it is dropped

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer
 
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.engine.parakeet.network import Parakeet
-from speechapp.recognition.languages import EUROPEAN
+from speechapp.languages.codes import EUROPEAN
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.transducer.biasing import HintBiaser
 from speechapp.recognition.transducer.decoding import REACHES, Encoded, TransducerDecoder

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from speechapp.engine.scheduler import Turn
-from speechapp.recognition.fillers import drop_fillers, is_filler
-from speechapp.recognition.languages import ENGLISH, identify
-from speechapp.recognition.numbers import NUMBER_WORDS, may_be_in_number, write_numbers
-from speechapp.recognition.words import HeardWord, StyledWord, capitalised
+from speechapp.languages.codes import ENGLISH
+from speechapp.languages.identification import identify
+from speechapp.text.fillers import drop_fillers, is_filler
+from speechapp.text.numbers import NUMBER_WORDS, may_be_in_number, write_numbers
+from speechapp.text.words import HeardWord, StyledWord, capitalised
 
 # The full stop after one of these ends no sentence.
 TITLE = re.compile(r"Mr|Mrs|Ms|Dr|Prof|St|Sr|Sra|Mme|Nr")
@@ -104,7 +105,7 @@ def in_words(text: str, language: str) -> str:
     if not re.search(r"[\d%&+$€£]", text):
         return text
     if language == ENGLISH:
-        from speechapp.recognition.readings import readings  # with num2words, which is slow to import
+        from speechapp.text.readings import readings  # with num2words, which is slow to import
 
         return next(iter(readings(text)), text)
     from num2words import num2words

@@ -18,7 +18,7 @@ import numpy as np
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.transducer.vocabulary import shifted
-from speechapp.recognition.words import SENTENCE_ENDS, HeardWord
+from speechapp.text.words import SENTENCE_ENDS, HeardWord
 
 BEFORE_WORD = round(0.24 * SAMPLE_RATE)  # a word's sound may start this long before its first token
 AFTER_WORD = round(0.5 * SAMPLE_RATE)  # of a pause; the rest of it is not heard again

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from speechapp.recognition.languages import ENGLISH, ENGLISH_ONLY, script_of
+from speechapp.languages.codes import ENGLISH, script_of
+from speechapp.languages.identification import ENGLISH_ONLY
 from speechapp.recognition.transducer.search import Token
-from speechapp.recognition.words import HeardWord
+from speechapp.text.words import HeardWord
 
 SPACE = "▁"
 MARKS = ".,?!:;…"

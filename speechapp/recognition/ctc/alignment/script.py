@@ -11,7 +11,7 @@ from pathlib import Path
 from speechapp.errors import SpeechappError
 from speechapp.formats import readers
 from speechapp.formats.text_files import read_text
-from speechapp.recognition.readings import ABBREVIATIONS, readings
+from speechapp.text.readings import ABBREVIATIONS, readings
 from speechapp.transcript import Subtitle, Transcript
 
 MAX_CHARACTERS = 1_000_000  # some 18 hours of speech

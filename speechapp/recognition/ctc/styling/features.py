@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from speechapp.recognition.words import SENTENCE_ENDS
+from speechapp.text.words import SENTENCE_ENDS
 
 Tokenize = Callable[[str], Sequence[int]]
 

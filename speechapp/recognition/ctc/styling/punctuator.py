@@ -19,10 +19,10 @@ from speechapp.recognition.ctc.language_model import LanguageModel
 from speechapp.recognition.ctc.lexicon import Lexicon, load_lexicon
 from speechapp.recognition.ctc.styling.features import STATE_DEPTH, join_tokens, passage_cues, read_word
 from speechapp.recognition.ctc.styling.spans import SPACE, Span, words_in_span
-from speechapp.recognition.fillers import drop_fillers
-from speechapp.recognition.numbers import may_be_in_number, write_numbers
-from speechapp.recognition.words import SENTENCE_ENDS, HeardWord, StyledWord
 from speechapp.storage import asset_path
+from speechapp.text.fillers import drop_fillers
+from speechapp.text.numbers import may_be_in_number, write_numbers
+from speechapp.text.words import SENTENCE_ENDS, HeardWord, StyledWord
 
 # A passage is what the bridge reads at once. Together these make the 60 words that it was trained on.
 WORDS_BEFORE, WORDS_STYLED, WORDS_AFTER = 20, 34, 6

@@ -13,6 +13,8 @@ class HeardWord:
     spelling: str | None = None  # how the user wrote it, if it is part of a hint that was heard whole
     mark: str = ""  # what follows it, from a model that writes its own marks
     mark_before: str | None = None  # the first word of a window brings a better mark for the word before it
+    language: str | None = None  # from a model that knows what was spoken
+    spaced: bool = True  # False: no space comes before it, as in Japanese
 
     @property
     def probability(self) -> float:

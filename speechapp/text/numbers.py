@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from speechapp.recognition import number_grammar as grammar
-from speechapp.recognition.words import HeardWord, StyledWord
+from speechapp.text import number_grammar as grammar
+from speechapp.text.words import HeardWord, StyledWord
 
 SMALLEST_IN_DIGITS = 10  # as in most style guides; it also keeps "no one" and "one of them" whole
 NUMBER_WORDS = {"zero", *grammar.CARDINALS, *grammar.ORDINALS, *grammar.DECADES}

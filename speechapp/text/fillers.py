@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from speechapp.recognition.words import StyledWord, capitalised
+from speechapp.text.words import StyledWord, capitalised
 
 # "Uh-huh", "mhm" and "hmm" are answers, and stay. So does an abbreviation such as "UM" or "ER".
 FILLER = re.compile(r"[Uu]h+m*|[Uu]m+|[Ee]rm*")

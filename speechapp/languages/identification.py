@@ -1,13 +1,8 @@
-"""The languages that Parakeet knows, and which of them a text is in. The model itself does not say."""
+"""Which language a text is in, for models that do not say."""
 
-import re
 from collections.abc import Collection, Sequence
 
-from speechapp.errors import InvalidInputError
-
-ENGLISH = "en"
-EUROPEAN = tuple("bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk".split())  # noqa: SIM905
-SCRIPTS = {"bg": "CYRILLIC", "ru": "CYRILLIC", "uk": "CYRILLIC", "el": "GREEK"}  # the rest are LATIN
+from speechapp.languages.codes import ENGLISH, EUROPEAN
 
 # Common in English, and words of none of the others.
 ENGLISH_ONLY = frozenset(
@@ -18,20 +13,6 @@ ENGLISH_ONLY = frozenset(
 )
 ENGLISH_SHARE = 0.08  # of the words. English has a third, and a quoted title in another language less than this
 ENOUGH_CHARACTERS = 5000
-
-
-def checked_language(code: str | None) -> str | None:
-    """As its two letters: "DE" and "de-AT" are "de"."""
-    if code is None:
-        return None
-    if (short := re.split("[-_]", str(code).strip().lower())[0]) not in EUROPEAN:
-        raise InvalidInputError(f"language {code!r} is not supported; choose from {', '.join(EUROPEAN)}")
-    return short
-
-
-def script_of(language: str) -> str:
-    """As Unicode's names of its letters begin."""
-    return SCRIPTS.get(language, "LATIN")
 
 
 def is_plainly_english(words: Sequence[str]) -> bool:

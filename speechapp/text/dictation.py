@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from speechapp.recognition.options import DecodingOptions
 from speechapp.transcript import Segment, Word
 
 SCRATCH = "scratch that"
@@ -28,6 +27,7 @@ COMMANDS = {
     "new paragraph": "\n\n",
     SCRATCH: "",
 }
+COMMAND_HINTS = tuple(name for name in COMMANDS if name not in ("newline", "semi colon"))
 # Spellings that a hint does not always prevent. None is a word that anyone is likely to have meant.
 MISHEARD = dict.fromkeys(("commer", "comer", "commar", "comar", "komma"), "comma") | {"fullstop": "full stop"}
 MARKS = ",.?!:;"
@@ -188,12 +188,6 @@ def dictate(segments: Iterable[Segment], capitals: bool = True) -> list[Segment]
     for segment in segments:
         dictation.final(segment)
     return dictation.written
-
-
-def with_command_hints(options: DecodingOptions) -> DecodingOptions:
-    """Steer the model towards the commands, which it would otherwise spell as it pleases: "commer", "ful stop"."""
-    hints = (*options.hints, *(name for name in COMMANDS if name not in ("newline", "semi colon")))
-    return replace(options, hints=tuple(dict.fromkeys(hints)))
 
 
 def append_segment(text: list[Any], segment: Segment) -> int:

@@ -1,0 +1,1 @@
+"""What happens to words after the model, by language: words in, words out. Nothing here knows audio or a model."""
