@@ -2,11 +2,15 @@
 
 import bisect
 import threading
+from collections.abc import Callable, Iterable
 from enum import IntEnum
-from typing import Self
+from typing import Self, TypeVar
 
 from speechapp.engine.kernels.threads import Team
 from speechapp.engine.kernels.workspace import Workspace
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Priority(IntEnum):
@@ -74,6 +78,10 @@ class Turn:
             self._asked = True
             self._workspace = self._scheduler.begin(self)
         return self._workspace
+
+    def map(self, function: Callable[[Item, Workspace], Result], items: Iterable[Item]) -> list[Result]:
+        """Each item's result, in order. The calls may run at once, and no result may lie in a workspace's buffer."""
+        return [function(item, self.workspace) for item in items]
 
     def __enter__(self) -> Self:
         return self
