@@ -1,11 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
+MODEL ?= auto
 BIN = $(VENV)/bin
 
 .PHONY: demo test
 
 demo: $(VENV)/installed
-	$(BIN)/speechapp transcribe recordings/meeting.flac
+	$(BIN)/speechapp transcribe --model $(MODEL) recordings/meeting.flac
 
 # Many tests wait for audio in real time, so two run at once. A model that cannot be fetched skips its tests.
 test: $(VENV)/installed-for-tests

@@ -8,9 +8,8 @@ from typing import Any
 
 import click
 
-from speechapp.cli.terminal.choosing import ask_before_first_download, offer_tip
 from speechapp.languages.codes import ENGLISH, checked_language
-from speechapp.models.catalogue import LARGE, PARAKEET, find_source
+from speechapp.models.catalogue import AUTO, MODEL_NAMES, find_source
 from speechapp.models.choice import chosen_model
 from speechapp.recognition.options import CONTEXTS, MOST_SPEAKERS, DecodingOptions, ModelOptions
 
@@ -19,40 +18,21 @@ Command = Callable[..., Any]
 
 def model_options(command: Command) -> Command:
     """Pass `--model`, `--threads` and `--precision` to the command as `model: ModelOptions`."""
-    return model_options_with()(command)
+
+    @click.option("--model", metavar="NAME", help=_MODEL)
+    @click.option("--threads", type=click.IntRange(1, 256), metavar="N", help="Default: one for each core.")
+    @click.option("--precision", type=click.Choice(["int8", "float32"]), default="int8", show_default=True)
+    @functools.wraps(command)
+    def with_model(model: str | None, threads: int | None, precision: str, **rest: Any) -> Any:
+        return command(model=ModelOptions(_default_model() if model is None else model, threads, precision), **rest)
+
+    return with_model
 
 
-def model_options_with(
-    default: str = LARGE.name, advises: bool = True, needs_letters: bool = False
-) -> Callable[[Command], Command]:
-    """`advises` lets a terminal be asked and given a tip. With `needs_letters`, a choice of Parakeet is ignored."""
-    names = "large, base" if needs_letters else "parakeet, large, base"
-    about = f"{names}, a hub id or a folder. Default: the one saved by `models use`, or else {default}."
-
-    def choose(given: str | None) -> str:
-        if given is not None:
-            return given
-        if click.get_current_context().params.get("language") not in (None, ENGLISH):
-            return PARAKEET.name
-        chosen = chosen_model() or (ask_before_first_download() if advises else None) or default
-        return default if needs_letters and find_source(chosen) is PARAKEET else chosen
-
-    def decorate(command: Command) -> Command:
-        @click.option("--model", metavar="NAME", help=about)
-        @click.option(
-            "--threads", type=click.IntRange(1, 256), metavar="N", help="Default: one for each core, up to 8."
-        )
-        @click.option("--precision", type=click.Choice(["int8", "float32"]), default="int8", show_default=True)
-        @functools.wraps(command)
-        def with_model(model: str | None, threads: int | None, precision: str, **rest: Any) -> None:
-            options = ModelOptions(choose(model), threads, precision)
-            command(model=options, **rest)
-            if advises:
-                offer_tip(options.model)
-
-        return with_model
-
-    return decorate
+def _default_model() -> str:
+    """The user's saved choice, unless that is a model for English and `--language` names another."""
+    chosen, language = chosen_model(), click.get_current_context().params.get("language")
+    return AUTO if language not in (None, ENGLISH) and find_source(chosen).english_only else chosen
 
 
 def speakers_option(command: Command) -> Command:
@@ -93,7 +73,8 @@ def decoding_options(command: Command) -> Command:
     return with_decoding
 
 
-_LANGUAGE = "Keep to this language, such as de. One other than en, with no --model, means parakeet."
+_MODEL = f"{MODEL_NAMES}, a hub id or a folder. Default: the one saved by `models use`, or else {AUTO}."
+_LANGUAGE = "Keep to this language, such as de."
 _CONTEXT = "Parakeet's windows: long ones are more accurate. Default: short when live, long for files."
 
 

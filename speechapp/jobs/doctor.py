@@ -119,7 +119,7 @@ def _engine(model: ModelOptions, progress: Progress) -> Iterator[Finding]:
     if seconds <= KEEPS_UP_SECONDS:
         yield Finding("Speed", f"{detail}, so this machine keeps up")
     else:
-        cure = "Use --model base or --model parakeet." if model.model == "large" else "Close other programs."
+        cure = "Use --model auto." if model.model == "large" else "Close other programs."
         yield fault("Speed", f"{detail}, too slow to keep up", cure)
 
 

@@ -20,6 +20,7 @@ class ModelSource:
     strengths: str = ""
     download: str = ""  # its size
     hears_speech: bool = True
+    english_only: bool = False
 
     @property
     def about(self) -> str:
@@ -46,8 +47,9 @@ LARGE = ModelSource(
     "large",
     "facebook/wav2vec2-large-robust-ft-libri-960h",
     "5d28473cc25ef7b338c9f731fe55626c4b082f58",
-    strengths="clear English, such as reading aloud",
+    strengths="wav2vec2 with the 63-token decoder; clear English",
     download="1.3 GB",
+    english_only=True,
 )
 BASE = ModelSource(
     "base",
@@ -55,19 +57,24 @@ BASE = ModelSource(
     "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
     strengths="the smallest, with the most errors; English",
     download="378 MB",
+    english_only=True,
 )
 PARAKEET = ModelSource(
     "parakeet",
     "nvidia/parakeet-tdt-0.6b-v3",
     "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
-    strengths="recommended: conversation, accents, 25 languages",
+    strengths="conversation, accents, 25 languages",
     download="2.5 GB",
 )
-SPEECH_MODELS = (PARAKEET, LARGE, BASE)  # in the order in which they are offered
-BUILT_IN = {source.name: source for source in (LARGE, BASE, PARAKEET, LANGUAGE)}
+SPEECH_MODELS = (PARAKEET, LARGE, BASE)  # the best first
+BUILT_IN = {source.name: source for source in (*SPEECH_MODELS, LANGUAGE)}
+AUTO = "auto"  # the default everywhere: the best model for the speech
+MODEL_NAMES = ", ".join([AUTO, *(source.name for source in SPEECH_MODELS)])
 
 
 def find_source(model: str) -> ModelSource:
+    if model == AUTO:
+        return PARAKEET
     for source in BUILT_IN.values():
         if model in (source.name, source.hub_id):
             return source
@@ -75,7 +82,7 @@ def find_source(model: str) -> ModelSource:
         return ModelSource(str(Path(model).resolve()), folder=Path(model))
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII):
         return ModelSource(model, hub_id=model)
-    raise SpeechappError(f"model {model}: not `parakeet`, `large`, `base`, a folder, or a hub id such as owner/name")
+    raise SpeechappError(f"model {model}: not {MODEL_NAMES}, a folder, or a hub id such as owner/name")
 
 
 def model_folder(source: ModelSource) -> Path:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from speechapp.errors import SpeechappError
-from speechapp.models.catalogue import find_source
+from speechapp.models.catalogue import AUTO, MODEL_NAMES, find_source
 from speechapp.storage import data_folder, replacing
 
 VERSION = 1
@@ -15,8 +15,8 @@ def settings_path() -> Path:
     return data_folder() / "settings.json"
 
 
-def chosen_model() -> str | None:
-    return os.environ.get("SPEECHAPP_MODEL") or saved_choice()
+def chosen_model() -> str:
+    return os.environ.get("SPEECHAPP_MODEL") or saved_choice() or AUTO
 
 
 def saved_choice() -> str | None:
@@ -38,11 +38,12 @@ def save_choice(model: str) -> str:
     """Nothing is downloaded. Returns the name that was saved: for a folder, its full path."""
     source, path = find_source(model), settings_path()
     if not source.hears_speech:
-        raise SpeechappError(f"model {source.name}: it does not hear speech; choose parakeet, large or base")
+        raise SpeechappError(f"model {source.name}: it does not hear speech; choose from {MODEL_NAMES}")
+    name = AUTO if model == AUTO else source.name
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
-            draft.write_text(json.dumps({"version": VERSION, "model": source.name}) + "\n", "utf-8")
+            draft.write_text(json.dumps({"version": VERSION, "model": name}) + "\n", "utf-8")
     except OSError as error:
         raise SpeechappError(f"cannot save the choice in {path.parent}: {error.strerror}") from error
-    return source.name
+    return name

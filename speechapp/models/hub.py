@@ -5,21 +5,30 @@ import logging
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants, errors, hf_hub_download, scan_cache_dir, try_to_load_from_cache
+from huggingface_hub import (
+    constants,
+    errors,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    scan_cache_dir,
+    try_to_load_from_cache,
+)
 from huggingface_hub.file_download import repo_folder_name
 from tqdm import tqdm
 
 from speechapp.engine import CheckpointError
-from speechapp.models.catalogue import ModelSource
+from speechapp.models.catalogue import SPEECH_MODELS, ModelSource, is_here
 from speechapp.progress import Progress, no_progress
 
 WEIGHTS, INDEX_OF_SHARDS = "model.safetensors", "model.safetensors.index.json"
 SMALL_FILE = 2_000_000  # bytes; these would only make the bar flicker
+CONNECT_SECONDS = 1.5  # with no connection by then, the computer counts as offline
 
 
 class MissingFileError(CheckpointError):
@@ -60,7 +69,11 @@ class Download:
             self.file(shard, step=f"Downloading {self.source.name}, part {count} of {len(shards)}")
 
     def _fetch(self, name: str, step: str) -> Path:
-        progress, furthest = self.progress, 0
+        hub_id, revision, progress, furthest = str(self.source.hub_id), self.source.revision, self.progress, 0
+        # A download retries for half a minute before it admits that there is no network. This asks once.
+        with suppress(errors.HfHubHTTPError):
+            timeout: Any = (CONNECT_SECONDS, constants.HF_HUB_ETAG_TIMEOUT)
+            get_hf_file_metadata(hf_hub_url(hub_id, name, revision=revision), token=False, timeout=timeout)
 
         class Bar(tqdm):
             def __init__(self, **options: Any) -> None:
@@ -74,7 +87,6 @@ class Download:
                     progress(step, furthest, self.total)
 
         def fetch(token: bool | None) -> Path:
-            hub_id, revision = str(self.source.hub_id), self.source.revision
             return Path(hf_hub_download(hub_id, name, revision=revision, token=token, tqdm_class=Bar))
 
         try:
@@ -99,10 +111,18 @@ class Download:
         except Exception as error:  # the HTTP library's errors, and the download helper's, share no other base
             cause = error.__cause__ or error
             reason = str(cause).strip().partition("\n")[0] or type(cause).__name__
-            cure = f"run `speechapp models fetch {self.source.name}` once while online"
+            cure = f"run `speechapp models fetch {self.source.name}` once while online{_substitute(self.source)}"
             raise CheckpointError(f"it is not on this computer, and the download failed ({reason}); {cure}") from error
         finally:
             log.setLevel(level)
+
+
+def _substitute(missing: ModelSource) -> str:
+    """Names the best built-in model that needs no network, if there is one."""
+    for source in SPEECH_MODELS if missing.hears_speech else ():
+        if source != missing and (is_here(source.name) or is_downloaded(source)):
+            return f", or use --model {source.name}, which is here" + " and knows English" * source.english_only
+    return ""
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from speechapp.errors import InvalidInputError
 from speechapp.languages.codes import checked_language
+from speechapp.models.catalogue import AUTO
 from speechapp.progress import Progress, no_progress
 from speechapp.text.dictation import COMMAND_HINTS
 
@@ -22,7 +23,7 @@ MOST_SPEAKERS = 32
 class ModelOptions:
     """The arguments of `Recognizer`."""
 
-    model: str = "large"
+    model: str = AUTO
     threads: int | None = None  # None: chosen from the number of cores
     precision: str = "int8"
 

@@ -16,7 +16,7 @@ from speechapp.engine.scheduler import Priority, Scheduler
 from speechapp.engine.wav2vec2.network import Wav2Vec2
 from speechapp.errors import InvalidInputError, SpeechappError
 from speechapp.languages.identification import identify
-from speechapp.models.catalogue import LARGE, find_source
+from speechapp.models.catalogue import AUTO, LARGE, find_source
 from speechapp.models.loading import load_network
 from speechapp.progress import Progress, no_progress
 from speechapp.recognition.ctc.decoding import WINDOW
@@ -49,19 +49,20 @@ class Recognizer:
 
     def __init__(
         self,
-        model: str | os.PathLike[str] = "large",
+        model: str | os.PathLike[str] = AUTO,
         threads: int | None = None,
         precision: str = "int8",
         *,
         progress: Progress = no_progress,
     ) -> None:
-        """`model` is "parakeet", "large", "base", a hub id or a folder. `progress` hears of a first start's steps."""
+        """`model` is a built-in one's name, a hub id or a folder. `progress` hears of a first start's steps."""
         if precision not in ("int8", "float32"):
             raise InvalidInputError(f"precision must be int8 or float32, not {precision!r}")
         if threads is not None and threads < 1:
             raise InvalidInputError(f"threads must be at least 1, not {threads}")
-        self._name, self._precision, self._progress = os.fspath(model), precision, progress
-        network = load_network(find_source(self._name), precision, progress, SPEECH_ARCHITECTURES)
+        source = find_source(os.fspath(model))
+        self._name, self._precision, self._progress = source.name, precision, progress
+        network = load_network(source, precision, progress, SPEECH_ARCHITECTURES)
         self._start(SPEECH_MODEL_OF[type(network)](network, progress), threads)
 
     @classmethod
@@ -76,6 +77,11 @@ class Recognizer:
         compile_kernels(self._progress)
         self.threads = threads or default_threads()
         self._model, self._scheduler = model, Scheduler(self.threads)
+
+    @property
+    def model_name(self) -> str:
+        """Of the model that runs, which for "auto" is another."""
+        return self._name
 
     @property
     def languages(self) -> tuple[str, ...]:

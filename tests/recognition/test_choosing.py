@@ -1,4 +1,4 @@
-"""Which model a command runs, and what a person at a terminal is asked and told."""
+"""Which model a command runs."""
 
 import json
 import sys
@@ -9,9 +9,8 @@ from click.testing import CliRunner
 
 from speechapp import SpeechappError
 from speechapp.cli.main import speechapp
-from speechapp.cli.options import decoding_options, model_options, model_options_with
+from speechapp.cli.options import decoding_options, model_options
 from speechapp.models.choice import save_choice, saved_choice, settings_path
-from tests.live.driving import wait_until
 from tests.live.terminal import Terminal
 
 
@@ -25,12 +24,12 @@ def show(model, decoding):
 SHOW = [sys.executable, "-c", "from tests.recognition.test_choosing import show; show()"]
 
 
-def model_for(*arguments, command=show):
-    return CliRunner().invoke(command, arguments, catch_exceptions=False).output.removeprefix("running ").strip()
+def model_for(*arguments):
+    return CliRunner().invoke(show, arguments, catch_exceptions=False).output.removeprefix("running ").strip()
 
 
 def test_the_flag_beats_the_variable_which_beats_the_saved_choice(monkeypatch):
-    assert model_for() == "large"
+    assert model_for() == "auto"
     assert CliRunner().invoke(speechapp, ["models", "use", "parakeet"]).exit_code == 0
     assert json.loads(settings_path().read_text()) == {"version": 1, "model": "parakeet"}
     assert model_for() == "parakeet"
@@ -39,17 +38,16 @@ def test_the_flag_beats_the_variable_which_beats_the_saved_choice(monkeypatch):
     assert model_for("--model", "large") == "large"
 
 
-def test_another_language_means_parakeet_unless_a_model_is_named():
+def test_another_language_passes_over_a_saved_model_for_english():
     save_choice("base")
-    assert [model_for("--language", code) for code in ("de", "DE-at", "en")] == ["parakeet", "parakeet", "base"]
+    assert [model_for("--language", code) for code in ("de", "DE-at", "en")] == ["auto", "auto", "base"]
     assert model_for("--language", "de", "--model", "large") == "large"
 
 
-def test_a_command_that_needs_letters_ignores_a_choice_of_parakeet():
-    command = click.command()(model_options_with(needs_letters=True)(lambda model: click.echo(model.model)))
-    for chosen, used in [("parakeet", "large"), ("base", "base")]:
-        save_choice(chosen)
-        assert model_for(command=command) == used
+def test_the_default_can_be_chosen_again():
+    save_choice("large")
+    assert CliRunner().invoke(speechapp, ["models", "use", "auto"]).exit_code == 0
+    assert model_for() == "auto"
 
 
 def test_an_unsupported_language_gets_the_list():
@@ -72,32 +70,8 @@ def test_damaged_settings_get_a_line_with_the_cure():
     assert CliRunner().invoke(speechapp, ["models", "use", "base"]).exit_code == 0
 
 
-@pytest.fixture
-def no_models(tmp_path):
-    return dict.fromkeys(("SPEECHAPP_CACHE", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path))
-
-
-def test_a_terminal_is_asked_once_before_the_first_download(no_models):
-    with Terminal(program=SHOW, env=no_models) as terminal:
-        wait_until(lambda: terminal.has_shown("Which one [parakeet]"))
-        terminal.press("\r")
-        assert terminal.wait() == 0
-    assert terminal.has_shown("2.5 GB  recommended")
-    assert terminal.has_shown("running parakeet")
+def test_a_newcomer_at_a_terminal_is_asked_nothing_and_told_nothing(tmp_path):
+    no_models = dict.fromkeys(("SPEECHAPP_CACHE", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path))
     with Terminal(program=SHOW, env=no_models) as terminal:
         assert terminal.wait() == 0
-    assert terminal.raw.strip() == "running parakeet"
-
-
-def test_a_pipe_is_never_asked(no_models):
-    with Terminal(program=SHOW, env=no_models, pipe_input=True) as terminal:
-        assert terminal.wait() == 0
-    assert terminal.has_shown("running large")
-
-
-def test_with_a_model_here_and_no_choice_a_terminal_gets_large_and_one_tip(base_recognizer):
-    with Terminal(program=SHOW) as terminal:
-        assert terminal.wait() == 0
-    running, tip = terminal.raw.strip().splitlines()
-    assert running == "running large"
-    assert "speechapp models use parakeet" in tip
+    assert terminal.raw.strip() == "running auto"

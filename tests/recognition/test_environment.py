@@ -13,7 +13,7 @@ import pytest
 import speechapp
 from speechapp import Recognizer
 from speechapp.engine.kernels.jit import code_folder
-from speechapp.models.catalogue import BUILT_IN, packed_path
+from speechapp.models.catalogue import BUILT_IN, model_folder, packed_path
 from speechapp.models.packed_file import packer_digest, read_packed
 from speechapp.storage import cache_folder
 from tests.clips import RECORDINGS, samples_of, text_of
@@ -121,6 +121,15 @@ def test_no_network_and_no_model_is_one_line_with_the_cure(tmp_path):
     assert status == 1
     assert len(errors.splitlines()) == 1
     assert "speechapp models fetch base" in errors
+
+
+def test_with_no_network_the_hub_is_asked_once_and_a_model_that_is_here_is_named(base_recognizer, tmp_path):
+    shutil.copytree(model_folder(BUILT_IN["base"]), tmp_path / "models" / model_folder(BUILT_IN["base"]).name)
+    offline = {"SPEECHAPP_CACHE": tmp_path, "HF_HOME": tmp_path, "HF_HUB_CACHE": tmp_path, "HF_HUB_OFFLINE": 0}
+    status, out, errors = finish(start("transcribe", HELLO, **offline))
+    assert (status, out, len(errors.splitlines())) == (1, "NETWORK", 1)
+    assert "models fetch parakeet" in errors
+    assert "--model base, which is here" in errors
 
 
 def test_models_are_fetched_listed_and_removed(cache):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from speechapp.cli.options import model_options_with
+from speechapp.cli.options import model_options
 from speechapp.cli.output import deliver, output_options
 from speechapp.cli.terminal.console import complain
 from speechapp.cli.terminal.loading_bar import loading_progress
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @output_options
 @click.option("--track", type=click.IntRange(min=1), metavar="N", help="The audio track, counted from 1.")
 @click.option("--keep-lines", is_flag=True, help="Make a cue of each line of the text.")
-@model_options_with(advises=False, needs_letters=True)
+@model_options
 def command(
     audio: Path, text_file: Path, output: OutputOptions, track: int | None, keep_lines: bool, model: ModelOptions
 ) -> None:
@@ -58,7 +58,7 @@ def command(
                     done += len(block) / SAMPLE_RATE
                     progress("Aligning", done, seconds)
 
-            alignment = align(model.load(progress), blocks(), script)
+            alignment = align(model.load(progress)._aligner, blocks(), script)
         for warning in warnings:
             complain(f"{audio}: warning: {warning}")
         if not alignment.transcript.segments:

@@ -2,14 +2,14 @@
 
 import click
 
-from speechapp.cli.options import model_options_with
+from speechapp.cli.options import model_options
 from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.recognition.options import ModelOptions
 
 
 @click.command("doctor")
 @click.option("--device", metavar="NAME|N|system", help="The input to test.")
-@model_options_with(advises=False)
+@model_options
 def command(device: str | None, model: ModelOptions) -> None:
     """Check the microphone, the models and this machine's speed."""
     from speechapp.audio import portaudio

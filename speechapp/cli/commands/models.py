@@ -6,7 +6,7 @@ from speechapp.cli.terminal.console import complain
 from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
-from speechapp.models.catalogue import BUILT_IN, LARGE, find_source, is_here, remove_stored, stored_models
+from speechapp.models.catalogue import AUTO, BUILT_IN, find_source, is_here, remove_stored, stored_models
 from speechapp.models.choice import chosen_model, save_choice
 from speechapp.storage import cache_folder
 
@@ -32,7 +32,7 @@ def list_models() -> None:
     for name, state in zip(names, states, strict=True):
         about = BUILT_IN[name].about if name in BUILT_IN else ""
         click.echo(f"{printable(name):{max(map(len, names))}}  {state:{max(map(len, states))}}  {about}".rstrip())
-    click.echo(printable(f"\nIn use: {chosen_model() or LARGE.name}\nKept in {cache_folder()}", lines=True))
+    click.echo(printable(f"\nIn use: {chosen_model()}\nKept in {cache_folder()}", lines=True))
 
 
 @command.command()
@@ -54,7 +54,7 @@ def fetch(names: tuple[str, ...], precision: str) -> None:
     from speechapp.models.loading import load_network
     from speechapp.recognition.recognizer import Recognizer
 
-    for name in names or (chosen_model() or LARGE.name,):
+    for name in names or (chosen_model(),):
         with loading_progress() as progress:
             if (source := find_source(name)).hears_speech:
                 Recognizer(name, precision=precision, progress=progress).stream()  # which loads all that it needs
@@ -72,6 +72,7 @@ def remove(name: str, download: bool) -> None:
     """Delete a model's packed copies. A folder of your own is never touched."""
     from speechapp.models.hub import downloaded_size
 
+    name = find_source(name).name if name == AUTO else name
     packed = remove_stored(name)
     downloaded = downloaded_size(str(BUILT_IN[name].hub_id) if name in BUILT_IN else name, delete=download)
     if not packed and not downloaded:

@@ -2,17 +2,13 @@
 
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from speechapp.cli.options import decoding_options, model_options_with, speakers_option
-from speechapp.cli.terminal.choosing import ask_before_first_download
+from speechapp.cli.options import decoding_options, model_options, speakers_option
 from speechapp.errors import SpeechappError
 from speechapp.formats.readers import READABLE
-from speechapp.models.catalogue import LARGE
-from speechapp.models.choice import chosen_model
 from speechapp.recognition.options import DecodingOptions, ModelOptions
 
 NO_RECORDING = "no recording was found beside it; --audio PATH names one"
@@ -24,7 +20,7 @@ NO_RECORDING = "no recording was found beside it; --audio PATH names one"
 @click.option("--track", type=click.IntRange(min=1), metavar="N", help="The audio track, counted from 1.")
 @click.option("-o", "--output-dir", type=click.Path(path_type=Path), metavar="DIR", help="For a new transcript.")
 @click.option("--theme", envvar="SPEECHAPP_THEME", metavar="NAME", help="light, dark, or one from the palette.")
-@model_options_with(advises=False)  # most files need no model
+@model_options
 @decoding_options
 @speakers_option
 def command(
@@ -69,8 +65,6 @@ def command(
         if decoding != DecodingOptions() or _names_a_model():
             source.warnings.append(f"{transcript.name} is there already, so nothing was transcribed with your options.")
     else:
-        if model.model == LARGE.name and not _names_a_model() and not chosen_model():
-            model = replace(model, model=ask_before_first_download() or model.model)
         source = Transcription(path, transcript, track, model, decoding)
     _check_terminal()
     review(source, Listening(audio or (recording_of(path) if kind in READABLE else path), track, NO_RECORDING), theme)

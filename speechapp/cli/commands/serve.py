@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from speechapp.cli.options import decoding_options, model_options_with
+from speechapp.cli.options import decoding_options, model_options
 from speechapp.cli.terminal.console import complain, exit_now
-from speechapp.models.catalogue import PARAKEET
 from speechapp.recognition.options import DecodingOptions, ModelOptions
 from speechapp.server.options import MEGABYTE, Limits, ServerOptions
 
@@ -40,7 +39,7 @@ AMOUNT = click.IntRange(1, 1_000_000)
     metavar="SECONDS",
     help="The time to finish in, after SIGTERM.",
 )
-@model_options_with(default=PARAKEET.name, advises=False)
+@model_options
 @decoding_options
 def command(
     host: str,
