@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-from speechapp.formats.display import clock
+from speechapp.times import clock
 
 place = partial(clock, tenths=True)
 

@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from speechapp.errors import InvalidInputError
@@ -67,15 +67,15 @@ class _Phrase:
     after_pause: bool
 
 
-def build_cues(transcript: Transcript, layout: Layout, is_labelled: Callable[[str], bool]) -> list[Cue]:
-    """`is_labelled` says whether a speaker's name goes in the text. The cuts and times are the same either way."""
+def build_cues(transcript: Transcript, layout: Layout, labelled: bool) -> list[Cue]:
+    """`labelled` says whether speakers' names go in the text. The cuts and times are the same either way."""
     speakers = dict.fromkeys(segment.speaker for segment in transcript.segments)
     phrases = [phrase for speaker in speakers for phrase in _phrases(transcript, speaker, layout)]
     phrases.sort(key=lambda phrase: phrase.words[0].start)
     changes = [one.speaker != other.speaker for one, other in itertools.pairwise(phrases)]
     cues = []
     for phrase, new_speaker in zip(phrases, [True, *changes], strict=False):
-        named = phrase.speaker and is_labelled(phrase.speaker) and (new_speaker or phrase.after_pause)
+        named = phrase.speaker and labelled and (new_speaker or phrase.after_pause)
         words = [*(_label(phrase.speaker) if named else ()), *(word.text for word in phrase.words)]
         text = break_lines(words, layout, transcript.language)
         cues.append(Cue(phrase.words[0].start, phrase.words[-1].end, text, phrase.speaker))

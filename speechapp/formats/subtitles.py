@@ -3,7 +3,7 @@
 import html
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,7 +19,6 @@ _IDENTIFIER_LINE = re.compile(rf"(?<=\n\n)(?!.*-->).+{_BEFORE_TIMING}")
 _NOT_A_CUE = re.compile(r"(?<=\n\n)(NOTE|STYLE|REGION)(?!\S).*(\n.+)*")
 _WORD_TIME = re.compile(r"<[\d:]+\.\d+>")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]*)>")
-_CHANNEL = re.compile(r"Channel \d+")
 
 
 class _Written(NamedTuple):
@@ -32,28 +31,23 @@ class _Written(NamedTuple):
 def to_srt(transcript: Transcript, layout: Layout) -> str:
     return "".join(
         f"{number}\n{_timing(cue, ',')}\n" + "\n".join(markup.to_srt(text) for _, text in cue.voices) + "\n\n"
-        for number, cue in enumerate(_cues(transcript, layout, lambda speaker: True), start=1)
+        for number, cue in enumerate(_cues(transcript, layout, labelled=True), start=1)
     )
 
 
 def to_vtt(transcript: Transcript, layout: Layout) -> str:
     written = ["WEBVTT\n\n"]
-    for cue in _cues(transcript, layout, _is_channel):
+    for cue in _cues(transcript, layout, labelled=False):
         closing = "</v>" if len(cue.voices) > 1 else ""
         lines = [
             f"<v {html.escape(' '.join(speaker.split()), quote=False)}>{markup.to_vtt(text)}{closing}"
-            if speaker and not _is_channel(speaker)
+            if speaker
             else markup.to_vtt(text)
             for speaker, text in cue.voices
         ]
         timing = " ".join([_timing(cue, "."), *cue.settings.replace("-->", "").split()])
         written.append("\n".join([timing, *lines, "\n"]))
     return "".join(written)
-
-
-def _is_channel(speaker: str) -> bool:
-    """Programs that read the VTT of `--split-channels` look for these names in the text."""
-    return bool(_CHANNEL.fullmatch(speaker))
 
 
 def _timing(cue: _Written, decimal_mark: str) -> str:
@@ -63,18 +57,18 @@ def _timing(cue: _Written, decimal_mark: str) -> str:
     )
 
 
-def _cues(transcript: Transcript, layout: Layout, is_labelled: Callable[[str], bool]) -> Iterator[_Written]:
+def _cues(transcript: Transcript, layout: Layout, labelled: bool) -> Iterator[_Written]:
     """The user's own cues as they are, and new cues for the other segments."""
     speaker = None
     for kept, run in itertools.groupby(transcript.segments, lambda segment: _is_kept(segment, layout)):
         if not kept:
-            for cue in build_cues(replace(transcript, segments=tuple(run)), layout, is_labelled):
+            for cue in build_cues(replace(transcript, segments=tuple(run)), layout, labelled):
                 yield _Written(cue.start, cue.end, [(speaker := cue.speaker, markup.escape(cue.text))])
             continue
         for subtitle, segments in group_cues(list(run)):
             voices = []
             for segment in segments:
-                named = segment.speaker and segment.speaker != speaker and is_labelled(segment.speaker)
+                named = segment.speaker and segment.speaker != speaker and labelled
                 label = f"{segment.speaker}:".split() if named else []
                 voices.append((speaker := segment.speaker, _kept_text(segment, label, layout, transcript.language)))
             yield _Written(milliseconds(subtitle.start), milliseconds(subtitle.end), voices, subtitle.settings)

@@ -10,12 +10,22 @@ MAX_CHARACTERS = 10_000_000  # some 200 hours of speech
 # A few names are too little to tell the 8-bit code pages apart, so only the commonest is read.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 MOST_CHAOS = 0.6  # read as Windows-1252, Western text scores below this, and Cyrillic or Greek above
+DOCUMENTS = {
+    ".doc": "a Word document",
+    ".docx": "a Word document",
+    ".odt": "an OpenDocument text",
+    ".pdf": "a PDF",
+    ".rtf": "rich text",
+    ".xlsx": "an Excel workbook",
+}
 
 
 def read_text(path: str | os.PathLike[str], limit: int = MAX_CHARACTERS) -> str:
     """Read UTF-8, UTF-16, UTF-32 or Windows-1252. Every line ends in a plain newline."""
     from charset_normalizer import from_bytes  # not at the top, where it would slow every command's start
 
+    if kind := DOCUMENTS.get(Path(path).suffix.lower()):
+        raise SpeechappError(f"{path}: {kind} cannot be read; use the transcript's JSON, or save it as plain text")
     too_long = SpeechappError(f"{path}: longer than the limit of {limit:,} characters")
     try:
         with Path(path).open("rb") as file:

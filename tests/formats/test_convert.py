@@ -72,6 +72,13 @@ def test_a_bad_file_gets_one_line_and_the_rest_are_done(content, cause, saved, t
     assert (tmp_path / "out" / "talk.txt").exists()
 
 
+def test_a_word_document_is_named_as_the_cause(tmp_path):
+    TRANSCRIPT.save(tmp_path / "talk.docx")
+    result = convert(tmp_path / "talk.docx")
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 1 and "talk.docx: a Word document cannot be read" in line
+
+
 def test_only_our_own_unedited_files_are_replaced(saved, tmp_path):
     assert convert(saved, "-o", tmp_path, "-f", "srt").exit_code == 0
     assert convert(saved, "-o", tmp_path, "-f", "srt", "--max-lines", 1).exit_code == 0

@@ -108,6 +108,11 @@ def test_our_own_markup_like_text_reads_back_as_text(load, name):
     assert (again.text, again.format(name)) == (transcript.text, transcript.format(name))
 
 
+def test_a_vtt_with_channels_named_in_its_text_is_read_whole(load):
+    stored = "WEBVTT\n\n00:00:00.100 --> 00:00:01.100\nChannel 1: Hello.\n\n"
+    assert load(stored, "a.vtt").format("vtt") == stored
+
+
 def test_a_correction_keeps_a_cues_tags_and_lines(load):
     transcript = load(SRT)
     corrected = with_text(transcript.segments, 0, "Good day to you, - Sales <inaudible>")

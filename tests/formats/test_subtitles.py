@@ -167,10 +167,10 @@ def test_ffmpeg_muxes_them_into_a_video_and_shows_markup_as_text(name, video, co
     assert "a <b>bold</b> --> move" in rendered.replace("\u2060", "")
 
 
-def test_vtt_names_a_speaker_by_its_voice_tag_and_a_channel_in_its_text():
+def test_vtt_names_a_speaker_or_a_channel_by_its_voice_tag():
     turns = said("Hello.", speaker="Ann <&> Co"), said("Hi.", start=2, speaker="Channel 2")
     cues = Transcript(turns).format("vtt").split("\n")[3::3]
-    assert cues == ["<v Ann &lt;&amp;&gt; Co>Hello.", "Channel 2: Hi."]
+    assert cues == ["<v Ann &lt;&amp;&gt; Co>Hello.", "<v Channel 2>Hi."]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,50 @@
+"""`speechapp.Transcript`: the plain data, with the methods that read and write files.
+
+The formats are built on the plain class, so it cannot call them. What is handed to a user passes through `savable`.
+"""
+
+import os
+from pathlib import Path
+from typing import Literal, overload
+
+from speechapp import transcript as plain
+from speechapp.formats.cues import Layout
+from speechapp.formats.readers import read_transcript
+from speechapp.formats.writers import find_format, save
+
+
+class Transcript(plain.Transcript):
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Transcript":
+        """Read a JSON, SRT or VTT file."""
+        return savable(read_transcript(path))
+
+    @overload
+    def format(  # type: ignore[overload-overlap]
+        self, name: Literal["docx"], *, max_line_width: int = ..., max_lines: int = ..., times: bool = ...
+    ) -> bytes: ...
+
+    @overload
+    def format(self, name: str = ..., *, max_line_width: int = ..., max_lines: int = ..., times: bool = ...) -> str: ...
+
+    def format(
+        self, name: str = "txt", *, max_line_width: int = 42, max_lines: int = 2, times: bool = False
+    ) -> str | bytes:
+        """The contents of a txt, srt, vtt, tsv, json or md file as text, or of a docx file as bytes."""
+        return find_format(name).write(self, Layout(max_line_width, max_lines, times))
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        *,
+        max_line_width: int = 42,
+        max_lines: int = 2,
+        times: bool = False,
+    ) -> None:
+        """Write a file, in the format that its extension names unless another is given."""
+        save(self, Path(path), format or Path(path).suffix[1:], Layout(max_line_width, max_lines, times))
+
+
+def savable(transcript: plain.Transcript) -> Transcript:
+    return Transcript(**vars(transcript))
