@@ -1,11 +1,9 @@
 """The inputs that a machine has, and which one the user means."""
 
-import os
-import subprocess
 import sys
 from dataclasses import dataclass
 
-from speechapp.audio import portaudio
+from speechapp.audio import portaudio, sound_server
 from speechapp.audio.sources import DeviceError
 
 DEFAULT = "default"  # the `--device` for the default input
@@ -49,10 +47,8 @@ def input_devices(rescan: bool = False) -> list[Device]:
     if not devices:
         raise DeviceError("no input device was found", "Plug in a microphone and allow access to it, or use --stdin.")
     if pulse := next((device for device in devices if device.name == PULSE), None):
-        for number, row in enumerate(_pactl("list", "short", "sources"), len(known)):
-            _, name, _, sample_format, *_ = row.split("\t")
-            _, channels, rate = sample_format.split()  # "s16le 2ch 48000Hz"
-            devices.append(Device(number, name, int(rate[:-2]), int(channels[:-2]), through_pulse=pulse.number))
+        for number, source in enumerate(sound_server.sources(), len(known)):
+            devices.append(Device(number, *source, through_pulse=pulse.number))
     return devices
 
 
@@ -77,13 +73,13 @@ def server_source(device: Device) -> str | None:
     """The name of the sound server's source that the device leads to at the moment, if it leads to one."""
     if device.through_pulse is not None:
         return device.name
-    return next(iter(_pactl("get-default-source")), None) if device.name in (DEFAULT, PULSE) else None
+    return sound_server.default_source() if device.name in (DEFAULT, PULSE) else None
 
 
 def has_gone(device: Device) -> bool:
     """The sound server moves a stream to another source when its own goes, and says nothing."""
-    rows = [] if device.through_pulse is None else _pactl("list", "short", "sources")
-    return bool(rows) and all(row.split("\t")[1] != device.name for row in rows)
+    sources = [] if device.through_pulse is None else sound_server.sources()
+    return bool(sources) and all(source.name != device.name for source in sources)
 
 
 def _system_audio(devices: list[Device]) -> Device:
@@ -91,17 +87,5 @@ def _system_audio(devices: list[Device]) -> Device:
     if not loopbacks:
         needs = SYSTEM_AUDIO_NEEDS.get(sys.platform, SYSTEM_AUDIO_NEEDS["linux"])
         raise DeviceError("cannot hear what the computer is playing", f"That needs {needs}.")
-    speakers = [f"{sink}.monitor" for sink in _pactl("get-default-sink")]
-    return next((device for device in loopbacks if device.name in speakers), loopbacks[0])
-
-
-def _pactl(*arguments: str) -> list[str]:
-    """The lines of the sound server's answer; none where there is no such server."""
-    untranslated = os.environ | {"LC_ALL": "C"}  # names still come as the server has them, in UTF-8
-    try:
-        answer = subprocess.run(
-            ["pactl", *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=2, env=untranslated
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return []
-    return answer.stdout.decode(errors="replace").splitlines()
+    monitor = sound_server.default_monitor()
+    return next((device for device in loopbacks if device.name == monitor), loopbacks[0])

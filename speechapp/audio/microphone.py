@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import soxr
 
-from speechapp.audio import SAMPLE_RATE, portaudio
+from speechapp.audio import SAMPLE_RATE, portaudio, sound_server
 from speechapp.audio.devices import DEFAULT, SYSTEM, Device, find_device, has_gone, input_devices, server_source
+from speechapp.audio.loopback import LoopbackWatch
 from speechapp.audio.mixing import ChannelMixer
 from speechapp.audio.pcm import Samples
 from speechapp.audio.sources import BLOCK_SECONDS, NO_SAMPLES, READ_TIMEOUT, DeviceError, Dropout
@@ -21,7 +22,7 @@ from speechapp.audio.sources import BLOCK_SECONDS, NO_SAMPLES, READ_TIMEOUT, Dev
 FIRST_CALLBACK_SECONDS = 2.8  # an idle PulseAudio device takes up to 2 s to start
 STALL_SECONDS = 2.0  # with no callback for this long, the device has gone or the computer was asleep
 BUFFER_SECONDS = 0.3  # the callback needs the GIL, which importing and compiling can hold for a while
-PRESENCE_SECONDS = 1.5  # between checks that a source of the sound server is still there
+SUBSCRIBING_SECONDS = 1.0  # the sound server is asked once after this, for changes made before we had subscribed
 REAL_CHANNELS = 8  # a device that offers more is a sound server, which would only repeat the first two
 
 _USERS_PULSE_SOURCE = os.environ.get("PULSE_SOURCE")
@@ -42,7 +43,9 @@ class Microphone:
         self.role = wanted if is_role else "loopback" if self._device.is_loopback else "microphone"
         self._wanted = wanted if is_role else self._device.name  # a number may mean another device after a rescan
         self._taken: set[str] = set()  # the sound server's sources that the other parties listen to
-        self._next_check = 0.0 if one_of_several else math.inf
+        self._one_of_several = one_of_several
+        self._changes: sound_server.Subscription | None = None
+        self._loopback: LoopbackWatch | None = None
         self._failed = False
         self._stream: Any = None
         self.name = self._device.name
@@ -55,9 +58,12 @@ class Microphone:
     def open(self) -> None:
         try:
             devices = input_devices(rescan=self._failed)
-            device = self._device if self._device in devices else find_device(self._wanted, devices)
+            is_same = self._device in devices and self.role != SYSTEM
+            device = self._device if is_same else find_device(self._wanted, devices)
             if self._is_taken(device):
-                raise DeviceError("it has gone")
+                raise DeviceError(f"{self._wanted!r} now means an input that is being heard already")
+            if self.role == SYSTEM and device.through_pulse is None:
+                self._loopback = self._loopback or LoopbackWatch()
             self._device, self.name = device, device.name
             with _opening:
                 self._start(self._device)
@@ -68,10 +74,16 @@ class Microphone:
         self._mixer = ChannelMixer()
         self._resampler = soxr.ResampleStream(self._device.sample_rate, SAMPLE_RATE, 1, dtype="float32")
         self._deadline = time.monotonic() + FIRST_CALLBACK_SECONDS
+        if (self._one_of_several or self.role == SYSTEM) and server_source(device):
+            self._changes, self._first_check = sound_server.Subscription(), time.monotonic() + SUBSCRIBING_SECONDS
 
     def read(self) -> Samples | Dropout:
-        if time.monotonic() > self._next_check:
-            self._next_check = time.monotonic() + PRESENCE_SECONDS
+        if self._stream is None:  # it has left the old default output for the new one
+            self.open()
+        if self._changes and (self._changes.has_changed() or time.monotonic() > self._first_check):
+            self._first_check = self._first_check if time.monotonic() < self._first_check else math.inf
+            if self.role == SYSTEM and sound_server.default_monitor() not in (None, self.name):
+                return self.close()
             if has_gone(self._device) or self._is_taken(self._device):
                 self._failed = True
                 raise DeviceError(f"{self.name!r} has gone")
@@ -83,12 +95,21 @@ class Microphone:
             self._failed = True
             raise DeviceError(f"{self.name!r} stopped sending audio") from None
         self._deadline = time.monotonic() + STALL_SECONDS
-        return block if isinstance(block, Dropout) else self._convert(block)
+        if isinstance(block, Dropout):
+            return block
+        samples = self._convert(block)
+        if self._loopback and (output := self._loopback.lost_to(samples)):
+            warning = f"The sound now goes to {output!r}, which {self.name!r} does not hear. Change the output back."
+            self._blocks.put(Dropout("device", warning=warning))
+        return samples
 
     def close(self) -> Samples:
         if self._stream is None:
             return NO_SAMPLES
         stream, self._stream = self._stream, None
+        if self._changes:
+            self._changes.close()
+            self._changes = None
         with suppress(DeviceError):
             portaudio.close_stream(stream)
         unread = [self._blocks.get() for _ in range(self._blocks.qsize())]

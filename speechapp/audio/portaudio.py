@@ -1,5 +1,6 @@
 """PortAudio, kept from hanging the program: with a device that has gone away, any of its calls may never return."""
 
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -41,11 +42,26 @@ def list_devices(rescan: bool) -> list[dict[str, Any]]:
     def query() -> list[dict[str, Any]]:
         with _restarting:
             if rescan and not _streams:
-                sounddevice._terminate()
+                sounddevice._terminate()  # no public call rescans, so pyproject.toml has a ceiling
                 sounddevice._initialize()
             return list(sounddevice.query_devices())
 
     return _call(query, PATIENCE)
+
+
+def default_output() -> str | None:
+    """Its name, as it was when PortAudio last started."""
+    number = library().default.device[1]
+    return list_devices(rescan=False)[number]["name"] if number >= 0 else None
+
+
+def current_default_output() -> str | None:
+    """Only a PortAudio that starts afresh knows it, and ours cannot restart while it captures."""
+    program = "import sounddevice; print(sounddevice.query_devices(kind='output')['name'], end='')"
+    with suppress(OSError, subprocess.SubprocessError):
+        command = [sys.executable, "-P", "-X", "utf8", "-c", program]
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10).stdout.decode()
+    return None
 
 
 def start_stream(output: bool = False, **settings: Any) -> Any:

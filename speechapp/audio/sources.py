@@ -28,6 +28,7 @@ class Dropout:
 
     cause: str
     seconds: float | None = None  # None where the system does not say
+    warning: str = ""  # to be shown until there is sound again
 
 
 class AudioSource(Protocol):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
-from speechapp.audio import devices, microphone, portaudio
+from speechapp.audio import devices, loopback, microphone, portaudio, sound_server
 from speechapp.audio.devices import Device, find_device
 from speechapp.audio.microphone import Microphone
 from speechapp.audio.sources import DeviceError
@@ -99,7 +99,8 @@ def test_a_paused_run_closes_the_device_and_keeps_the_words_before(plug_in, begi
     plug_in(desk := Hardware("Desk"))
     run = begin(Microphone())
     desk.say(speak("good morning " * 30))
-    wait_until(lambda: run.status().seconds > 1)
+    said = len(desk.unheard)
+    wait_until(lambda: len(desk.unheard) < said - desk.rate)
     run.pause(True)
     wait_until(lambda: run.entries and not desk.open_streams)
     desk.say(speak("one two"))
@@ -119,6 +120,21 @@ def test_an_overflow_and_sleep_are_shown_as_gaps(plug_in, begin, monkeypatch):
     assert [gap.text for gap in run.entries] == ["some audio not captured (overflow)", "10 min not captured (sleep)"]
 
 
+def test_a_loopback_driver_that_the_sound_has_left_gives_a_gap_and_a_warning(plug_in, begin, monkeypatch):
+    plug_in(Hardware("Multi-Output", channels=0), driver := Hardware("BlackHole 2ch"))
+    outputs = ["Multi-Output"]
+    monkeypatch.setattr(loopback, "CHECK_SECONDS", 0.5)
+    monkeypatch.setattr(portaudio, "current_default_output", lambda: outputs[-1])
+    run = begin(Microphone("system"))
+    say_and_wait(driver, run, "good morning")
+    assert not gaps(run.entries)
+    outputs.append("Headphones")
+    wait_until(lambda: gaps(run.entries) and "goes to 'Headphones'" in "".join(run.status().warnings))
+    say_and_wait(driver, run, "one two")
+    assert "Headphones" not in "".join(run.status().warnings)
+    assert [gap.cause for gap in gaps(run.entries)] == ["device"]
+
+
 DEVICES = [
     Device(0, "USB Mic 2", 48_000, 1),
     Device(1, "USB Mic", 48_000, 1, is_default=True),
@@ -129,7 +145,7 @@ DEVICES = [
 
 @pytest.mark.parametrize(("wanted", "number"), [(None, 1), ("2", 2), ("USB Mic", 1), ("mic 2", 0), ("system", 4)])
 def test_a_device_is_found_by_number_name_or_role(wanted, number, monkeypatch):
-    monkeypatch.setattr(devices, "_pactl", lambda *arguments: ["speakers"])
+    monkeypatch.setattr(sound_server, "default_monitor", lambda: "speakers.monitor")
     assert find_device(wanted, DEVICES).number == number
 
 

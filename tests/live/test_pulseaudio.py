@@ -7,8 +7,10 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 import soundfile
 
@@ -16,7 +18,7 @@ from speechapp.jobs.live.backlog import leftover_end
 from speechapp.jobs.live.recovery import finish_killed_runs
 from speechapp.jobs.live.saved_runs import find_run
 from tests.clips import RECORDINGS, text_of, wrong_words
-from tests.live.driving import REAL, Command, plain_words, run_command, saved_texts, wait_until
+from tests.live.driving import REAL, Command, plain_words, records, run_command, saved_texts, wait_until
 from tests.live.scripted import RATE, speak
 from tests.live.terminal import Terminal
 
@@ -55,8 +57,20 @@ class SoundServer:
     def let_the_room_hear_the_speakers(self):
         assert self._pactl("load-module", "module-loopback", "source=speakers.monitor", "sink=room", "adjust_time=0")
 
+    def say(self, text):
+        """In the scripted recogniser's words, into the default output."""
+        soundfile.write(wav := self.folder / "said.wav", speak(text), RATE)
+        subprocess.run(["paplay", wav], check=True)
+
+    def plug_in_headphones(self):
+        assert self._pactl("load-module", "module-null-sink", "sink_name=headphones", "rate=48000", "norewinds=1")
+        self.play_through("headphones")
+
+    def play_through(self, sink):
+        assert self._pactl("set-default-sink", sink)
+
     def remove(self, sink):
-        assert self._pactl("unload-module", str(1 + ["room", "speakers"].index(sink)))
+        assert self._pactl("unload-module", str(1 + ["room", "speakers", "headphones"].index(sink)))
 
     def _pactl(self, *arguments):
         return subprocess.run(["pactl", *arguments], capture_output=True).returncode == 0
@@ -122,10 +136,41 @@ def test_a_source_that_is_removed_is_not_replaced_by_the_other_device(server, si
         wait_until(lambda: live.has_said("listening to"))
         server.remove(sink)
         wait_until(lambda: live.has_said(f"{lost}: No audio"))
-        soundfile.write(wav := server.folder / "said.wav", speak("| | good morning"), RATE)
-        subprocess.run(["paplay", wav], check=True)  # into the sink that is left
+        server.say("| | good morning")  # into the sink that is left
         wait_until(lambda: live.output)
         assert live.output == [f"{other}: good morning\n"]
+
+
+@pytest.mark.parametrize(("others", "label"), [((), ""), (("--device", "default"), "Them: ")])
+def test_system_follows_the_default_output_there_and_back(server, others, label):
+    with Command("live", "--device", "system", *others) as live:
+        wait_until(lambda: live.has_said("listening to"))
+        server.plug_in_headphones()
+        server.say("| good morning")
+        server.remove("headphones")
+        server.play_through("speakers")
+        server.say("| one two")
+        wait_until(lambda: len(live.output) == 2)
+        helpers = psutil.Process(live.process.pid).children(recursive=True)
+    assert live.output == [f"{label}good morning\n", f"{label}one two\n"]
+    assert helpers
+    wait_until(lambda: not any(map(is_alive, helpers)))  # though it was killed
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+
+
+def test_an_output_that_cannot_be_followed_gives_a_warning_and_a_gap(server):
+    with Command("live", "--jsonl", "--device", "default", "--device", "system") as live:
+        wait_until(lambda: live.has_said("listening to"))
+        server.play_through("room")  # which `Me` hears
+        wait_until(lambda: live.has_said("Them: No audio"))
+        server.play_through("speakers")
+        wait_until(lambda: any('"gap"' in line for line in live.output))
+    [gap] = [record for record in records("".join(live.output)) if record["type"] == "gap"]
+    assert (gap["cause"], gap["speaker"]) == ("device", "Them")
 
 
 def test_a_server_that_dies_is_reported_cleanly_and_heard_again_when_it_returns(server):

@@ -5,6 +5,7 @@ import time
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.level import LevelMeter
+from speechapp.audio.loopback import is_silent
 from speechapp.audio.pcm import Samples
 from speechapp.audio.sources import READ_TIMEOUT, AudioSource, DeviceError, Dropout
 from speechapp.formats.runs import Gap, Party
@@ -34,6 +35,7 @@ class Capture:
         self._party = party
         self._clock = clock
         self._has_had_sound = False
+        self._silence_warning = ""  # why the source has no sound, where it knows
         self._refused = 0  # samples that the backlog has had no room for
         self._missing = ""  # why no audio has come since `_last_heard`
         self._last_heard = time.time()  # unlike the monotonic clock, it runs during sleep
@@ -55,7 +57,7 @@ class Capture:
         patience = LATER_ZEROS_SECONDS if self.meter.has_had_sound else FIRST_ZEROS_SECONDS
         is_listening = self._party.is_playback and self._has_had_sound  # the other end of a call is often silent
         is_muted = self.meter.zero_seconds >= patience and not is_listening
-        warning = self.device_problem or (self._source.silence_hint if is_muted else "")
+        warning = self.device_problem or self._silence_warning or (self._source.silence_hint if is_muted else "")
         return f"{self._party.label}: {warning}" if warning and self._party.label else warning
 
     def _run(self) -> None:
@@ -85,6 +87,7 @@ class Capture:
                 elif isinstance(block := source.read(), Dropout):
                     self._restart_clock()
                     self._mark_gap(block.cause, block.seconds)
+                    self._silence_warning = block.warning or self._silence_warning
                 elif len(block):
                     self._mark_missing()
                     self.device_problem, self._last_heard = "", time.time()
@@ -106,12 +109,14 @@ class Capture:
         while not self.stopping and (self.paused or (self.wanted is self._source and time.monotonic() < retry)):
             time.sleep(READ_TIMEOUT / 2)
         if self.wanted is not self._source:
-            self._source, self.device_problem = self.wanted, ""
+            self._source, self.device_problem, self._silence_warning = self.wanted, "", ""
         return not self.stopping
 
     def _store(self, samples: Samples) -> None:
         self.meter.add(samples)
         self._has_had_sound |= self.meter.has_had_sound
+        if self._silence_warning and not is_silent(samples):
+            self._silence_warning = ""
         self._append(*(self._clock.place(samples) if self._clock else (None, samples)))
 
     def _restart_clock(self) -> None:
