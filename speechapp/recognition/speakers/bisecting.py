@@ -1,7 +1,7 @@
 """Parts two voices that clustering took for one.
 
-Two similar people on one telephone line can be closer than any fixed cosine allows for. But their phrases still fall
-into two heaps with a gap between them, where one person's make a single cloud. So each voice is cut in two, and the cut
+Two similar people on one telephone line can be closer than any fixed cosine allows for. But their phrases still make
+two clusters with a gap between them, where one person's make a single one. So each voice is cut in two, and the cut
 stands if the gap is wide against the recording's own scatter.
 """
 
@@ -10,12 +10,12 @@ import numpy as np
 from speechapp.recognition.speakers.clustering import Groups, directions
 
 # training/speakers/tune.py compares other values of these.
-TWO_HEAPS = 4.5  # the discriminability of two voices. Any one cloud that is cut in half has about 3
-LUCK = 3.0  # with this many phrases, twice as much is asked for
-FEWEST_PHRASES = 3  # on each side
-REPEAT = 0.85  # two phrases with such a cosine are the same sound again, as in a recorded announcement
+MIN_D_PRIME = 4.5  # the discriminability of two voices. Any one cloud that is cut in half has about 3
+SMALL_SAMPLE_PHRASES = 3.0  # with this many phrases, twice as much is asked for
+MIN_PHRASES = 3  # on each side
+REPEAT_COSINE = 0.85  # two phrases with such a cosine are the same sound again, as in a recorded announcement
 
-MOST_WITNESSES = 400  # spread through the recording
+MAX_PHRASES = 400  # spread through the recording
 ROUNDS = 8  # of the power method, and then of k-means
 
 
@@ -39,7 +39,7 @@ def bisect(phrases: Groups) -> np.ndarray:
     return sides.astype(int)
 
 
-def discriminability(phrases: Groups, sides: np.ndarray) -> float:
+def d_prime(phrases: Groups, sides: np.ndarray) -> float:
     """The distance between the sides over their standard deviation, along the line that joins them: d′.
 
     With so many dimensions, any few phrases can be parted. So each is measured on a line that was drawn without it.
@@ -52,11 +52,11 @@ def discriminability(phrases: Groups, sides: np.ndarray) -> float:
     return float(2 * mean / np.sqrt(np.average((margins - mean) ** 2, weights=phrases.seconds) + 1e-12))
 
 
-def witnesses(phrases: Groups, rows: np.ndarray) -> np.ndarray:
-    """Those of the rows that repeat no earlier one. Repeats would vouch for each other, as a heap of their own."""
-    rows = rows[:: 1 + len(rows) // MOST_WITNESSES]
+def without_repeats(phrases: Groups, rows: np.ndarray) -> np.ndarray:
+    """Those of the rows that repeat no earlier one. Repeats would vouch for each other, as a cluster of their own."""
+    rows = rows[:: 1 + len(rows) // MAX_PHRASES]
     units = directions(phrases.embeddings[rows])
-    return rows[~np.tril(np.einsum("id,jd->ij", units, units) > REPEAT, -1).any(axis=1)]
+    return rows[~np.tril(np.einsum("id,jd->ij", units, units) > REPEAT_COSINE, -1).any(axis=1)]
 
 
 def part_voices(phrases: Groups, labels: np.ndarray, most: int, pooled: int = 0) -> np.ndarray:
@@ -67,10 +67,11 @@ def part_voices(phrases: Groups, labels: np.ndarray, most: int, pooled: int = 0)
     labels, untried = labels.copy(), list(range(labels.max() + 1))
     while untried and labels.max() + 1 < most:
         rows = np.flatnonzero(labels == (voice := untried.pop()))
-        sides, single = bisect(phrases[rows]), np.isin(rows, witnesses(phrases, rows[rows >= pooled]))
-        if np.bincount(sides[single], minlength=2).min() < FEWEST_PHRASES:
+        sides, single = bisect(phrases[rows]), np.isin(rows, without_repeats(phrases, rows[rows >= pooled]))
+        if np.bincount(sides[single], minlength=2).min() < MIN_PHRASES:
             continue
-        if discriminability(phrases[rows[single]], sides[single]) > TWO_HEAPS * (1 + LUCK / single.sum()):
+        needed = MIN_D_PRIME * (1 + SMALL_SAMPLE_PHRASES / single.sum())
+        if d_prime(phrases[rows[single]], sides[single]) > needed:
             labels[rows[sides == 1]] = labels.max() + 1
             untried += [voice, labels.max()]
     return labels

@@ -18,8 +18,10 @@ NOISE_SECONDS = 1.6  # an embedding of this much speech is half voice and half n
 SAME_VOICE = 0.77  # the cosine that parts one voice from two, with the noise taken out
 NOISE_SPREAD = 0.12  # the standard deviation of a cosine between embeddings that are all noise
 VOICE_SPREAD = 0.03  # and between those that have none
-LEAST_EVIDENCE = 0.8  # seconds, in a voice's longest phrase. A heap of single words is no one's voice
-CAUTION = 0.5  # standard deviations of proof that a new voice needs, for each factor of e in the number of phrases
+MIN_PHRASE_SECONDS = 0.8  # seconds, in a voice's longest phrase. Single words make no one's voice
+MARGIN_GROWTH = (
+    0.5  # standard deviations of separation that a new voice needs, for each factor of e in the number of phrases
+)
 
 POOL = 128  # groups kept while more are added, which bounds the time and memory of a step
 
@@ -44,7 +46,7 @@ class Groups:
         return type(self)(sum_by_label(self.embeddings, labels), sum_by_label(self.seconds, labels))
 
 
-def as_evidence(phrases: Groups) -> Groups:
+def weighted(phrases: Groups) -> Groups:
     """Each phrase, weighted by what it tells of a voice. Otherwise someone's fifty "OK"s would be another voice."""
     seconds = np.maximum(phrases.seconds - WORD_SECONDS, phrases.seconds / 20)
     return Groups(phrases.embeddings * (seconds / phrases.seconds)[:, None], seconds)
@@ -68,20 +70,20 @@ def separation(cosines: np.ndarray, seconds: np.ndarray, other_seconds: np.ndarr
     return (SAME_VOICE * np.sqrt(signal) - cosines) / np.sqrt(NOISE_SPREAD**2 * (1 - signal) + VOICE_SPREAD**2)
 
 
-def proof_needed(phrases: int) -> float:
+def min_separation(phrases: int) -> float:
     """The more phrases there are, the stranger the strangest cough or laugh among them."""
-    return CAUTION * math.log(phrases)
+    return MARGIN_GROWTH * math.log(phrases)
 
 
-def agglomerate(groups: Groups, fewest: int, most: int, proof: float) -> np.ndarray:
-    """Join the closest two until the rest are `proof` apart, within the bounds. Gives each group's cluster, from 0."""
+def agglomerate(groups: Groups, fewest: int, most: int, margin: float) -> np.ndarray:
+    """Join the closest two until the rest are `margin` apart, within the bounds. Gives each group's cluster, from 0."""
     sums, seconds, labels = groups.embeddings.astype(np.float64), groups.seconds.copy(), np.arange(len(groups))
     units, joined = directions(sums), np.zeros(len(groups), bool)
     apart = separation(np.einsum("id,jd->ij", units, units), seconds[:, None], seconds)
     np.fill_diagonal(apart, np.inf)
     for count in range(len(groups), fewest, -1):
         kept, gone = divmod(int(apart.argmin()), len(groups))
-        if count <= most and apart[kept, gone] >= proof:
+        if count <= most and apart[kept, gone] >= margin:
             break
         sums[kept] += sums[gone]
         seconds[kept] += seconds[gone]
@@ -103,7 +105,7 @@ def closest_voices(phrases: Groups, voices: Groups) -> np.ndarray:
     return np.unique(matches.argmax(axis=1), return_inverse=True)[1]
 
 
-def find_voices(phrases: Groups, fewest: int, most: int, proof: float) -> np.ndarray:
+def find_voices(phrases: Groups, fewest: int, most: int, margin: float) -> np.ndarray:
     """Each phrase's voice, from 0. The time taken is linear in the number of phrases."""
     pool = phrases[:POOL]
     for first in range(POOL, len(phrases), POOL):
@@ -113,7 +115,7 @@ def find_voices(phrases: Groups, fewest: int, most: int, proof: float) -> np.nda
     voices = pool.merged(agglomerate(pool, fewest, POOL, 0))
     for _ in range(2):
         labels = closest_voices(phrases, voices)
-        labels = agglomerate(phrases.merged(labels), fewest, most, proof)[labels]
+        labels = agglomerate(phrases.merged(labels), fewest, most, margin)[labels]
         voices = phrases.merged(labels)
-    proven = np.unique(labels[phrases.seconds >= LEAST_EVIDENCE])
+    proven = np.unique(labels[phrases.seconds >= MIN_PHRASE_SECONDS])
     return closest_voices(phrases, voices[proven]) if fewest <= len(proven) < len(voices) else labels

@@ -14,17 +14,17 @@ from speechapp.recognition.speakers.bisecting import part_voices
 from speechapp.recognition.speakers.changes import best_path, split
 from speechapp.recognition.speakers.clustering import (
     Groups,
-    as_evidence,
     find_voices,
-    proof_needed,
+    min_separation,
     shrink,
     sum_by_label,
+    weighted,
 )
 from speechapp.recognition.speakers.embedding import Embedder
 from speechapp.recognition.speakers.phrases import SHORTEST, Phrase, phrases_of
 from speechapp.transcript import Segment
 
-LIVE_CAUTION = 0.2  # further standard deviations of proof for a new voice, since a live label cannot be taken back
+LIVE_MARGIN = 0.2  # further standard deviations for a new voice, since a live label cannot be taken back
 LIVE_PHRASES = 96  # the latest are kept one by one, and older ones are pooled
 LIVE_MEMORY = 90 * SAMPLE_RATE  # a final's first word is never older: twice the longest window and the longest segment
 
@@ -85,10 +85,10 @@ def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str) -> 
     if not segments:
         return []
     embeddings = np.vstack([each.phrases.embeddings for each in segments])
-    phrases = as_evidence(Groups(embeddings, np.hstack([each.phrases.seconds for each in segments])))
+    phrases = weighted(Groups(embeddings, np.hstack([each.phrases.seconds for each in segments])))
     # A number that was asked for is met, except that it is no reason to cut a lone sentence into several voices.
     fewest, most = (min(speakers, len(segments)), speakers) if isinstance(speakers, int) else (1, MOST_SPEAKERS)
-    clusters = find_voices(phrases, fewest, most, proof_needed(len(phrases)))
+    clusters = find_voices(phrases, fewest, most, min_separation(len(phrases)))
     voices = phrases.merged(part_voices(phrases, clusters, most)).embeddings
     # A phrase that holds two voices blurs the one that it joined, so the voices are taken again from single words.
     path = np.hstack([each.path(voices) for each in segments])
@@ -131,9 +131,9 @@ class LiveLabeller:
         return labelled
 
     def label_embedded(self, final: EmbeddedSegment) -> list[Segment]:
-        pool = as_evidence(final.phrases) if self._pool is None else self._pool + as_evidence(final.phrases)
+        pool = weighted(final.phrases) if self._pool is None else self._pool + weighted(final.phrases)
         self._phrases += len(final.phrases)
-        clusters = find_voices(pool, 1, self._most, proof_needed(self._phrases) + LIVE_CAUTION)
+        clusters = find_voices(pool, 1, self._most, min_separation(self._phrases) + LIVE_MARGIN)
         pooled = max(0, len(pool) - LIVE_PHRASES)
         clusters = part_voices(pool, clusters, self._most, pooled)
         path = final.path(pool.merged(clusters).embeddings)
