@@ -1,10 +1,19 @@
 """How slow work tells whoever is presenting it how far it has come."""
 
 from collections.abc import Callable
-
-# Called with a step's name ("Downloading large"), the amount done, and the total, or None where that is unknown.
-Progress = Callable[[str, float, float | None], None]
+from dataclasses import dataclass
 
 
-def no_progress(step: str, done: float, total: float | None) -> None:
+@dataclass(frozen=True)
+class Step:
+    name: str  # for people, such as "Downloading parakeet"
+    done: float = 0
+    total: float | None = None  # None where it is unknown
+    fetches: bool = False  # it downloads or packs a model, which takes too long for anyone who quits to wait
+
+
+Progress = Callable[[Step], None]
+
+
+def no_progress(step: Step) -> None:
     """Report to no one."""

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from speechapp.engine import CheckpointError
 from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.packing import Linear, Norm, pack
-from speechapp.progress import Progress, no_progress
+from speechapp.progress import Progress, Step, no_progress
 
 SAMPLING_RATE = 16_000  # of every speech network here
 PREPROCESSING_FILES = ("preprocessor_config.json", "processor_config.json")
@@ -113,5 +113,5 @@ class Checkpoint(Tensors):
 
     def tensor(self, name: str, *shape: int) -> np.ndarray:
         self._read += 1
-        self._progress(self._step, min(self._read, len(self._files)), len(self._files))
+        self._progress(Step(self._step, min(self._read, len(self._files)), len(self._files), fetches=True))
         return super().tensor(name, *shape)

@@ -17,7 +17,7 @@ from speechapp.audio.level import FLOOR_DB, LevelMeter
 from speechapp.audio.microphone import Microphone
 from speechapp.audio.sources import DeviceError, Dropout
 from speechapp.errors import SpeechappError
-from speechapp.progress import Progress
+from speechapp.progress import Progress, Step
 from speechapp.recognition.options import ModelOptions
 from speechapp.storage import cache_folder, data_folder
 
@@ -72,14 +72,14 @@ def _level(microphone: Microphone, progress: Progress) -> Finding:
     microphone.open()
     try:
         while seconds < LEVEL_TEST_SECONDS:
-            progress("Say something", seconds, LEVEL_TEST_SECONDS)
+            progress(Step("Say something", seconds, LEVEL_TEST_SECONDS))
             if not isinstance(block := microphone.read(), Dropout) and len(block):
                 meter.add(block)
                 loudest, clipped = max(loudest, meter.decibels), clipped or meter.clipping
                 seconds += len(block) / SAMPLE_RATE
     finally:
         microphone.close()
-        progress("Say something", LEVEL_TEST_SECONDS, LEVEL_TEST_SECONDS)
+        progress(Step("Say something", LEVEL_TEST_SECONDS, LEVEL_TEST_SECONDS))
     detail = f"{microphone.name}: peak {loudest:.0f} dB"
     if loudest == FLOOR_DB:
         return fault("Level", f"{microphone.name}: no sound", microphone.silence_hint)

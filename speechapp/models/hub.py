@@ -24,7 +24,7 @@ from tqdm import tqdm
 
 from speechapp.engine import CheckpointError
 from speechapp.models.catalogue import SPEECH_MODELS, ModelSource, is_here
-from speechapp.progress import Progress, no_progress
+from speechapp.progress import Progress, Step, no_progress
 
 WEIGHTS, INDEX_OF_SHARDS = "model.safetensors", "model.safetensors.index.json"
 SMALL_FILE = 2_000_000  # bytes; these would only make the bar flicker
@@ -84,7 +84,7 @@ class Download:
                 self.n += n
                 furthest = max(furthest, self.n)  # a broken connection may start a file again
                 if (self.total or 0) > SMALL_FILE:
-                    progress(step, furthest, self.total)
+                    progress(Step(step, furthest, self.total, fetches=True))
 
         def fetch(token: bool | None) -> Path:
             return Path(hf_hub_download(hub_id, name, revision=revision, token=token, tqdm_class=Bar))

@@ -8,7 +8,7 @@ from speechapp.engine import CheckpointError
 from speechapp.errors import SpeechappError
 from speechapp.models.catalogue import ModelSource, model_folder, packed_path
 from speechapp.models.packed_file import read_packed, write_packed
-from speechapp.progress import Progress, no_progress
+from speechapp.progress import Progress, Step, no_progress
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -88,5 +88,5 @@ def _packing_lock(source: ModelSource, progress: Progress) -> "BaseFileLock":
         with lock.acquire(blocking=False):
             pass
     except Timeout:
-        progress(f"Waiting for another process to get {source.name}", 0, None)
+        progress(Step(f"Waiting for another process to get {source.name}", fetches=True))
     return lock

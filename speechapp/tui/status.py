@@ -3,16 +3,19 @@
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
+from textual.reactive import var
 from textual.widgets import Static
 
 from speechapp.formats.display import clock, duration, printable
-from speechapp.jobs.live.events import Loading, Status
+from speechapp.jobs.live.events import Status
+from speechapp.progress import Step
 
 METER_CELLS = 15
 METER_RANGE_DB = 60
 LOUD_CELL = 13  # from -8 dB
 BEHIND_SECONDS = 3.0
 BAR_CELLS = 16
+FRAME_SECONDS = 1 / 6
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
@@ -47,13 +50,28 @@ class StatusLine(Horizontal):
 
 
 class LoadingLine(Field):
-    def show_step(self, loading: Loading, frame: int) -> None:
-        parts: list[str | tuple[str, str]] = [(SPINNER[frame % len(SPINNER)], "$text-primary"), " "]
-        parts.append(printable(loading.step))
-        if loading.total:
-            share = min(loading.done / loading.total, 1)
+    """Shows `step`, or hides if there is none. However often that is set, it draws only at its own pace."""
+
+    step: var[Step | None] = var(None)
+    _frame = 0
+
+    def on_mount(self) -> None:
+        self.watch_step()
+        self._draw()
+        self.set_interval(FRAME_SECONDS, self._draw)
+
+    def watch_step(self) -> None:
+        self.display = self.step is not None
+
+    def _draw(self) -> None:
+        if self.step is None:
+            return
+        self._frame += 1
+        parts = [(SPINNER[self._frame % len(SPINNER)], "$text-primary"), (f" {printable(self.step.name)}", "")]
+        if self.step.total:
+            share = min(self.step.done / self.step.total, 1)
             done = round(share * BAR_CELLS)
-            parts += ["  ", ("━" * done, "$text-primary"), ("─" * (BAR_CELLS - done), "dim"), f" {share:.0%}"]
+            parts += [(f"  {'━' * done}", "$text-primary"), ("─" * (BAR_CELLS - done), "dim"), (f" {share:.0%}", "")]
         self.show(Content.assemble(*parts))
 
 

@@ -14,6 +14,7 @@ from speechapp.audio.sources import Dropout
 from speechapp.jobs.live.interrupts import REPEAT_SECONDS, Interrupts
 from speechapp.jobs.live.recovery import finish_killed_runs
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
+from speechapp.progress import Step
 from speechapp.recognition.options import ModelOptions
 from tests.live.driving import ROOT, SCRIPTED, Command, as_text, finish, gaps, run_command, saved_texts, wait_until
 from tests.live.scripted import ScriptedRecognizer, as_bytes, speak
@@ -205,7 +206,8 @@ def test_a_killed_run_is_finished_by_its_own_model_if_that_is_here(abandon, engi
 
 def test_the_first_ctrl_c_does_not_wait_for_a_download(begin, talker, engine):
     done = threading.Event()
-    run = begin(talker, load=lambda model, progress: progress("Downloading large", 1, 9) or (done.wait() and engine))
+    downloading = Step("Any words", 1, 9, fetches=True)
+    run = begin(talker, load=lambda model, progress: progress(downloading) or (done.wait() and engine))
     wait_until(lambda: run.is_fetching)
     (interrupts := Interrupts(run)).handle(signal.SIGINT)
     leaves = interrupts.impatient

@@ -7,6 +7,7 @@ from speechapp import Segment, Word
 from speechapp.audio.microphone import Microphone
 from speechapp.audio.replay import Replay
 from speechapp.formats.runs import Gap
+from speechapp.progress import Step
 from speechapp.tui import transcript_view
 from speechapp.tui.app import RunEvent
 from speechapp.tui.wrapping import wrap
@@ -29,7 +30,7 @@ async def test_it_appears_before_the_models_and_keeps_what_is_said_meanwhile(beg
     loaded = threading.Event()
 
     def load(model, progress):
-        progress("Downloading large", 3, 4)
+        progress(Step("Downloading large", 3, 4))
         return loaded.wait(60) and engine
 
     async with showing(begin(talker, load=load)) as screen:

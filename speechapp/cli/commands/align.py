@@ -14,6 +14,7 @@ from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.origin import Origin
 from speechapp.jobs.batch.outputs import OutputOptions
+from speechapp.progress import Step
 from speechapp.recognition.options import ModelOptions
 from speechapp.transcript import Transcript
 
@@ -56,7 +57,7 @@ def command(
                 for block in read_blocks(audio, track=track, warn=warnings.append):
                     yield block
                     done += len(block) / SAMPLE_RATE
-                    progress("Aligning", done, seconds)
+                    progress(Step("Aligning", done, seconds))
 
             alignment = align(model.load(progress)._aligner, blocks(), script)
         for warning in warnings:

@@ -16,6 +16,7 @@ from speechapp.cli.terminal.console import complain, message_line
 from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.formats.display import clock, printable
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Task
+from speechapp.progress import Step
 
 SETTLING_SECONDS = 3  # until the first windows are done, audio is only being gathered, and the speed means nothing
 
@@ -71,9 +72,9 @@ class BatchProgress:
         if self._bars.live.is_started:
             self._bars.stop()
 
-    def loading(self, step: str, done: float, total: float | None) -> None:
+    def loading(self, step: Step) -> None:
         if not self._working:
-            self._show_loading(step, done, total)
+            self._show_loading(step)
 
     def expect(self, tasks: Sequence[Task]) -> None:
         self._lengths = {task.name: task.seconds for task in tasks}

@@ -10,9 +10,10 @@ from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.formats import runs
 from speechapp.formats.display import clock, duration
 from speechapp.formats.runs import Gap, Scratch
-from speechapp.jobs.live.events import Event, Finished, Loading, Notice, Partial, Ready, Status
+from speechapp.jobs.live.events import Event, Finished, Notice, Partial, Ready, Status
 from speechapp.jobs.live.interrupts import Interrupts
 from speechapp.jobs.live.run import LiveRun
+from speechapp.progress import Step
 from speechapp.transcript import Segment
 
 POLL_SECONDS = 0.1
@@ -32,9 +33,9 @@ def print_run(run: LiveRun, interrupts: Interrupts, jsonl: bool) -> None:
                 event = run.events.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
-            if isinstance(event, Loading):
+            if isinstance(event, Step):
                 with suppress(OSError):
-                    progress(event.step, event.done, event.total)
+                    progress(event)
                 continue
             with suppress(OSError):
                 loading.close()

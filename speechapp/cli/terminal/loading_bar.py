@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from speechapp.formats.display import printable
-from speechapp.progress import Progress
+from speechapp.progress import Progress, Step
 
 
 @contextmanager
@@ -25,17 +25,17 @@ def loading_progress() -> Iterator[Progress]:
     )
     steps: dict[str, progress.TaskID] = {}
 
-    def show(step: str, done: float, total: float | None) -> None:
-        step = printable(step)
-        if step not in steps:
+    def show(step: Step) -> None:
+        name, total = printable(step.name), step.total
+        if name not in steps:
             for earlier in steps.values():
                 bars.update(earlier, visible=False)
-            steps[step] = bars.add_task(step, total=total)
+            steps[name] = bars.add_task(name, total=total)
             if console.is_terminal:
                 bars.start()
             else:
-                console.out(step, highlight=False)
-        bars.update(steps[step], completed=done, total=total, visible=total is None or done < total)
+                console.out(name, highlight=False)
+        bars.update(steps[name], completed=step.done, total=total, visible=total is None or step.done < total)
 
     try:
         yield show

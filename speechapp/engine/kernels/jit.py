@@ -15,7 +15,7 @@ from numba import types
 from numba.core.caching import FunctionCache
 
 from speechapp.engine.kernels.targets import TARGET
-from speechapp.progress import Progress
+from speechapp.progress import Progress, Step
 from speechapp.storage import cache_folder
 
 # A kernel's annotations are its signature. Arrays may have any strides, but their last axis must be dense.
@@ -106,7 +106,7 @@ def compile_kernels(progress: Progress) -> None:
     first_time = len(list(code_folder().glob("*/*.nbi"))) < len(KERNELS)
     for done, kernel in enumerate(KERNELS):
         if first_time:
-            progress("Compiling kernels for this CPU", done, len(KERNELS))
+            progress(Step("Compiling kernels for this CPU", done, len(KERNELS)))
         kernel.compiled()
     if first_time:
-        progress("Compiling kernels for this CPU", len(KERNELS), len(KERNELS))
+        progress(Step("Compiling kernels for this CPU", len(KERNELS), len(KERNELS)))

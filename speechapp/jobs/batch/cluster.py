@@ -15,7 +15,7 @@ from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
 from speechapp.jobs.batch.transcription import transcribe_task
 from speechapp.models.catalogue import find_source, folder_stamp
-from speechapp.progress import Progress
+from speechapp.progress import Progress, Step
 from speechapp.recognition.options import ModelOptions
 
 try:
@@ -48,7 +48,7 @@ def run_on_cluster(
     topic = f"speechapp-{uuid.uuid4().hex}"
     with _connect(address) as client:
         if not client.nthreads():
-            progress("Waiting for a worker to join the cluster", 0, None)
+            progress(Step("Waiting for a worker to join the cluster"))
         client.subscribe_topic(topic, lambda event: news.put(Advanced(event[1]["name"], event[1]["seconds"])))
         running = {}
         for index, task in enumerate(tasks):

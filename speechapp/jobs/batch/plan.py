@@ -19,7 +19,7 @@ from speechapp.jobs.batch.origin import Origin, digest_values, fingerprint
 from speechapp.jobs.batch.outputs import OutputOptions, Outputs, OutputTakenError, check_writable, has_record
 from speechapp.jobs.batch.tasks import Failed, Selection, Task
 from speechapp.models.catalogue import BASE, LARGE, find_source, folder_stamp
-from speechapp.progress import Progress, no_progress
+from speechapp.progress import Progress, Step, no_progress
 from speechapp.recognition.options import DecodingOptions, ModelOptions, with_command_hints
 
 # What lies beside recordings in a real folder. If one of these is not audio, that is no failure.
@@ -108,7 +108,7 @@ def _readable(plan: Plan, found: list[Input | Failed], progress: Progress) -> di
     readable = {}
     for count, source in enumerate(found, 1):
         if len(found) >= MANY_FILES:
-            progress("Looking at the files", count, len(found))
+            progress(Step("Looking at the files", count, len(found)))
         if isinstance(source, Failed):
             plan.failures.append(source)
             continue

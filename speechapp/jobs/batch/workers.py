@@ -7,22 +7,15 @@ import threading
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Task
 from speechapp.jobs.batch.transcription import transcribe_task
-from speechapp.progress import Progress
+from speechapp.progress import Progress, Step
 from speechapp.recognition.options import ModelOptions
-
-
-@dataclass(frozen=True)
-class _Loading:
-    step: str
-    done: float
-    total: float | None
 
 
 class _Worker:
@@ -44,7 +37,7 @@ class _Worker:
         with suppress(OSError):  # if it has died, `receive` says so
             self.pipe.send(task)
 
-    def receive(self) -> Event | _Loading | SpeechappError | None:
+    def receive(self) -> Event | Step | SpeechappError | None:
         try:
             return self.pipe.recv()
         except (EOFError, OSError):
@@ -71,8 +64,8 @@ def run_in_workers(
                 match message := worker.receive():
                     case SpeechappError():
                         raise message
-                    case _Loading():
-                        progress(message.step, message.done, message.total)
+                    case Step():
+                        progress(message)
                     case Advanced():
                         yield message
                     case None:
@@ -97,7 +90,7 @@ def _serve(pipe: Connection, model: ModelOptions, jobs: int) -> None:
     model = replace(model, threads=model.threads or default_threads(jobs))
     with suppress(EOFError, ConnectionError):
         try:
-            recognizer = model.load(lambda *step: pipe.send(_Loading(*step)))
+            recognizer = model.load(pipe.send)
             while True:
                 for event in transcribe_task(recognizer, pipe.recv()):
                     pipe.send(event)

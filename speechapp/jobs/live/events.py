@@ -3,14 +3,8 @@
 from dataclasses import dataclass
 
 from speechapp.formats.runs import Record
+from speechapp.progress import Step
 from speechapp.transcript import Segment
-
-
-@dataclass(frozen=True)
-class Loading:
-    step: str
-    done: float = 0
-    total: float | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,7 @@ class Finished:
     error: Exception | None = None
 
 
-Event = Loading | Ready | Partial | Record | Notice | Finished  # a Segment is a final, and it is on disk already
+Event = Step | Ready | Partial | Record | Notice | Finished  # a Segment is a final, and it is on disk already
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from speechapp.jobs.live.autosave import Autosave
 from speechapp.jobs.live.backlog import Backlog, Break
 from speechapp.jobs.live.capture import Capture
 from speechapp.jobs.live.conversation import CONTEXT_SECONDS, ECHO_SECONDS, Conversation
-from speechapp.jobs.live.events import Event, Finished, Loading, Notice, Partial, Ready, Status
+from speechapp.jobs.live.events import Event, Finished, Notice, Partial, Ready, Status
 from speechapp.jobs.live.language import LanguageWatch
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.parties import name_parties
@@ -30,7 +30,7 @@ from speechapp.jobs.live.recovery import finish_killed_runs
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.shared_clock import ClockFollower
 from speechapp.models.catalogue import find_source
-from speechapp.progress import Progress, no_progress
+from speechapp.progress import Progress, Step, no_progress
 from speechapp.recognition.options import ModelOptions
 from speechapp.transcript import Segment
 
@@ -206,7 +206,7 @@ class LiveRun:
             self.events.put(Finished(self.error))
 
     def _load_and_transcribe(self) -> None:
-        self._report_loading(f"Loading {self.options.model.model}", 0, None)
+        self._report_loading(Step(f"Loading {self.options.model.model}"))
         recognizer = self._load(self.options.model, self._report_loading)
         self._conversation = Conversation(recognizer, self.options, self.parties)
         self._language = LanguageWatch(recognizer.languages, self.options.decoding.language)
@@ -222,9 +222,9 @@ class LiveRun:
             while self._recover_a_step(recovery):
                 pass
 
-    def _report_loading(self, step: str, done: float, total: float | None) -> None:
-        self.is_fetching = step.startswith(("Downloading", "Packing"))
-        self.events.put(Loading(step, done, total))
+    def _report_loading(self, step: Step) -> None:
+        self.is_fetching = step.fetches
+        self.events.put(step)
 
     def _finish_saving(self, keep_audio: bool) -> None:
         with self._saving:

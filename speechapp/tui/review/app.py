@@ -1,61 +1,55 @@
 """The review screen: it shows a transcript, and turns keys into calls on its editor and its player."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.message import Message
-from textual.screen import Screen
-from textual.widgets import Footer, Static
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import clock, printable
-from speechapp.formats.writers import render_text
-from speechapp.jobs.live.events import Loading
 from speechapp.jobs.review.documents import Document, RunDocument, TranscriptFile
 from speechapp.jobs.review.editor import UNSURE, Cursor, Editor, next_unsure, word_at
 from speechapp.jobs.review.listening import Listening
 from speechapp.jobs.review.recordings import Transcribed, Transcription
+from speechapp.progress import Step
 from speechapp.transcript import Transcript
-from speechapp.tui.clipboard import copy
 from speechapp.tui.dialogs import RenameDialog, TextDialog
-from speechapp.tui.export import ExportDialog
 from speechapp.tui.review.dialogs import HelpDialog, ReplaceDialog, SegmentEditor, SpeakerDialog
 from speechapp.tui.review.view import ReviewView
-from speechapp.tui.search import SearchBar
-from speechapp.tui.status import Field, LoadingLine
+from speechapp.tui.status import Field
+from speechapp.tui.transcript_app import Command, TranscriptApp, bindings
 
 TICK_SECONDS = 1 / 20  # the shortest words last about two ticks
 
-COMMANDS = [  # keys, action, its name in the footer if it has room there, its name in the palette
-    ("space,p", "play", "Play", "Play from this word, or pause"),
-    ("b", "rewind", "", "Go back 3 s"),
-    ("tab", "next_unsure", "Unsure", "Play around the next unsure word"),
-    ("shift+tab", "last_unsure", "", "Play around the unsure word before"),
-    ("enter", "edit", "Edit", "Edit this segment"),
-    ("r", "replace", "Replace", "Replace a phrase everywhere"),
-    ("s", "split", "", "Split the segment before this word"),
-    ("J", "join", "", "Join the next segment to this one"),
-    ("w", "set_speaker", "", "Say who speaks this segment"),
-    ("n", "rename", "Name", "Rename a speaker"),
-    ("u,ctrl+z", "undo", "Undo", "Undo"),
-    ("U,ctrl+y", "redo", "", "Redo"),
-    ("O", "restore", "", "Go back to the original"),
-    ("T", "set_title", "", "Give the run a title"),
-    ("slash", "search", "", "Search the transcript"),
-    ("e", "export", "Export", "Export to a file"),
-    ("c", "copy_segment", "", "Copy this segment, or the selection"),
-    ("a", "copy_all", "", "Copy all of the text"),
-    ("t", "toggle_times", "", "Show or hide the times"),
-    ("question_mark,f1", "help", "Help", "Help"),
-    ("q", "quit", "Quit", "Quit"),
+COMMANDS = [
+    Command("space,p", "play", "Play", "Play from this word, or pause"),
+    Command("b", "rewind", "", "Go back 3 s"),
+    Command("tab", "next_unsure", "Unsure", "Play around the next unsure word"),
+    Command("shift+tab", "last_unsure", "", "Play around the unsure word before"),
+    Command("enter", "edit", "Edit", "Edit this segment"),
+    Command("r", "replace", "Replace", "Replace a phrase everywhere"),
+    Command("s", "split", "", "Split the segment before this word"),
+    Command("J", "join", "", "Join the next segment to this one"),
+    Command("w", "set_speaker", "", "Say who speaks this segment"),
+    Command("n", "rename", "Name", "Rename a speaker"),
+    Command("u,ctrl+z", "undo", "Undo", "Undo"),
+    Command("U,ctrl+y", "redo", "", "Redo"),
+    Command("O", "restore", "", "Go back to the original"),
+    Command("T", "set_title", "", "Give the run a title"),
+    Command("slash", "search", "", "Search the transcript"),
+    Command("e", "export", "Export", "Export to a file"),
+    Command("c", "copy_segment", "", "Copy this segment, or the selection"),
+    Command("a", "copy_all", "", "Copy all of the text"),
+    Command("t", "toggle_times", "", "Show or hide the times"),
+    Command("question_mark,f1", "help", "Help", "Help"),
+    Command("q", "quit", "Quit", "Quit"),
 ]
 AT_A_WORD = {
     "play",
@@ -75,48 +69,32 @@ AT_A_WORD = {
 class News(Message):
     """From the thread that transcribes: a step of loading, more text, the finished file, or why there is none."""
 
-    news: Loading | Transcribed | TranscriptFile | Exception
+    news: Step | Transcribed | TranscriptFile | Exception
 
 
-class ReviewApp(App[None]):
+class ReviewApp(TranscriptApp[ReviewView]):
     CSS_PATH: ClassVar[list[str]] = ["../app.tcss", "review.tcss"]  # type: ignore[assignment]
-    AUTO_FOCUS = "ReviewView, .dialog *, .dialog"
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(keys, action, label, bool(label)) for keys, action, label, _ in COMMANDS),
+        *bindings(COMMANDS),
         *(Binding(str(number), f"give_to({number})", show=False) for number in range(1, 10)),
-        Binding("escape", "close_search", show=False),  # for when the focus has left the search bar
         Binding("ctrl+c", "quit", show=False),
     ]
 
     def __init__(self, source: Document | Transcription, listening: Listening, theme: str | None = None) -> None:
-        super().__init__()
-        self.animation_level = "none"
-        self.theme = theme or self.theme
-        self.view = ReviewView(self._cursor_moved)
+        self._fields = [Field(id=name) for name in ("state", "source", "position")]
+        super().__init__(ReviewView(self._cursor_moved), Horizontal(*self._fields, id="playing"), COMMANDS, theme)
         self.listening = listening
         self.editor: Editor | None = None  # there is none while the recording is being transcribed
         self.error: Exception | None = None
+        self.loading_line.step = Step("Starting") if isinstance(source, Transcription) else None
         self._source = source
         self._file_name = source.target.name if isinstance(source, Transcription) else source.name
-        self._search = SearchBar(self.view)
-        self._loading: Loading | None = None
-        self._loading_line = LoadingLine()
-        self._banner = Static(id="banner", markup=False)
-        self._fields = [Field(id=name) for name in ("state", "source", "position")]
-        self._ticks = 0
-
-    def compose(self) -> ComposeResult:
-        yield from (self.view, self._search, self._loading_line, self._banner)
-        yield Horizontal(*self._fields, id="playing")
-        yield Footer(show_command_palette=False, compact=True)
 
     def on_mount(self) -> None:
-        self._loading_line.display = isinstance(self._source, Transcription)
         self.call_after_refresh(self._begin)  # once the width is known, so that the text is wrapped only once
 
     def _begin(self) -> None:
         if isinstance(self._source, Transcription):
-            self._loading = Loading("Starting")
             self._show_summary()
             threading.Thread(target=self._transcribe, args=(self._source,), name="transcribe", daemon=True).start()
         else:
@@ -125,8 +103,8 @@ class ReviewApp(App[None]):
         self.set_interval(TICK_SECONDS, self._tick)
 
     def _transcribe(self, transcription: Transcription) -> None:
-        def progress(step: str, done: float, total: float | None) -> None:
-            self.post_message(News(Loading(step, done, total)))
+        def progress(step: Step) -> None:
+            self.post_message(News(step))
 
         try:
             for news in transcription.run(progress):
@@ -138,17 +116,19 @@ class ReviewApp(App[None]):
 
     def on_news(self, message: News) -> None:
         match news := message.news:
-            case Loading():
-                self._loading = news
+            case Step():
+                self.loading_line.step = news
             case Transcribed():
-                self._loading = Loading("Transcribing. You can read and listen meanwhile", news.seconds, news.total)
+                self.loading_line.step = Step(
+                    "Transcribing. You can read and listen meanwhile", news.seconds, news.total
+                )
                 if news.segments:
                     self.view.show([*self.view.entries, *news.segments], len(self.view.entries))
                     self.refresh_bindings()
                 for warning in news.warnings:
-                    self._tell(warning, seconds=15)
+                    self.tell(warning, seconds=15)
             case TranscriptFile():
-                self._loading, self._loading_line.display = None, False
+                self.loading_line.step = None
                 self._open(news)
             case _:
                 self.error = news
@@ -162,12 +142,12 @@ class ReviewApp(App[None]):
         if reading_at is not None and self.view.segments:  # speakers' labels may have split the segments
             self.view.put_cursor(word_at(self.view.segments, reading_at), scroll=False)
         for warning in document.warnings if isinstance(document, TranscriptFile) else ():
-            self._tell(warning, seconds=15)
+            self.tell(warning, seconds=15)
         self._show_summary()
         self.refresh_bindings()
 
     def _show_summary(self) -> None:
-        words = self._transcript().words
+        words = self.transcript().words
         counts = [f"{len(words):,} word{'s' * (len(words) != 1)}"]
         if unsure := sum(word.probability < UNSURE for word in words):
             counts.append(f"{unsure:,} unsure")
@@ -176,7 +156,6 @@ class ReviewApp(App[None]):
         self.view.border_subtitle = " · ".join([*counts, "edits are saved as you go"]) if self.editor else ""
 
     def _tick(self) -> None:
-        self._ticks += 1
         segments, position = self.view.segments, self.listening.position()
         spoken = word_at(segments, position) if segments and position is not None else None
         self.view.light(spoken, with_cursor=not self.listening.is_excerpt)
@@ -187,36 +166,23 @@ class ReviewApp(App[None]):
         if segments:
             now = self.view.word.start if position is None else position
             place.show(Content(f"{clock(now)} / {clock(max(segments[-1].end, now))}"))
-        if self._loading:
-            self._loading_line.show_step(self._loading, self._ticks // 3)
-        if (problem := printable(self.listening.problem)) != self._banner.content:
-            self._banner.update(problem)
-            self._banner.display = bool(problem)
+        self.show_warnings([self.listening.problem])
 
-    def _transcript(self) -> Transcript:
+    def transcript(self) -> Transcript:
         return self.editor.transcript if self.editor else Transcript(tuple(self.view.segments))
 
-    def _tell(self, text: str, is_problem: bool = False, seconds: float = 4) -> None:
-        self.notify(printable(text), severity="error" if is_problem else "information", timeout=seconds, markup=False)
+    def export_stem(self) -> str:
+        return Path(self._file_name).stem
 
-    def _is_possible(self, action: str) -> bool:
+    def is_possible(self, action: str) -> bool:
         if action == "set_title":
             return bool(self.editor and isinstance(self.editor.document, RunDocument))
         return action not in AT_A_WORD or bool(self.view.segments)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "close_search":
-            return self._search.display
-        if action == "give_to" or any(action == command[1] for command in COMMANDS):
-            return self._is_possible(action) and len(self.screen_stack) == 1 and not self._search.has_focus_within
-        return True
-
-    def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
-        for keys, action, _, name in COMMANDS:
-            if self._is_possible(action):
-                key = self.get_key_display(Binding(keys.split(",")[0], action))
-                yield SystemCommand(name, f"Key: {key}", getattr(self, f"action_{action}"))
-        yield SystemCommand("Change the theme", "--theme NAME starts with it", self.action_change_theme)
+        is_command = action == "give_to" or any(action == command.action for command in COMMANDS)
+        keys_are_taken = len(self.screen_stack) > 1 or self.is_searching
+        return not (is_command and keys_are_taken) and super().check_action(action, parameters)
 
     # Listening
 
@@ -241,7 +207,7 @@ class ReviewApp(App[None]):
             self.view.put_cursor(cursor)
             self.listening.play_around(self.view.word)
         else:
-            self._tell(f"There is no unsure word {'after' if direction > 0 else 'before'} this one.")
+            self.tell(f"There is no unsure word {'after' if direction > 0 else 'before'} this one.")
 
     def action_last_unsure(self) -> None:
         self.action_next_unsure(-1)
@@ -254,7 +220,7 @@ class ReviewApp(App[None]):
     def _ready_to_edit(self) -> Editor | None:
         """Playing stops, since it would carry the cursor off."""
         if self.editor is None:
-            self._tell("You can edit as soon as the whole recording is transcribed.")
+            self.tell("You can edit as soon as the whole recording is transcribed.")
         else:
             self.listening.pause()
             self.view.put_cursor(self.view.cursor)
@@ -266,7 +232,7 @@ class ReviewApp(App[None]):
         try:
             change(editor)
         except SpeechappError as error:
-            self._tell(f"Not done: {error}", is_problem=True, seconds=8)
+            self.tell(f"Not done: {error}", is_problem=True, seconds=8)
             return False
         self.view.show(editor.text.entries, editor.changed_from)
         self._show_summary()
@@ -290,7 +256,7 @@ class ReviewApp(App[None]):
     def action_replace(self) -> None:
         def replace(editor: Editor, phrase: str, replacement: str) -> None:
             count = editor.replace_everywhere(phrase, replacement)
-            self._tell(f"Replaced in {count} place{'s' * (count != 1)}." if count else f"Found no “{phrase}”.")
+            self.tell(f"Replaced in {count} place{'s' * (count != 1)}." if count else f"Found no “{phrase}”.")
 
         if editor := self._ready_to_edit():
             offered = self.screen.get_selected_text() or self.view.word.word.strip().strip(',.?!;:"“”')
@@ -320,7 +286,7 @@ class ReviewApp(App[None]):
         if not (editor := self._ready_to_edit()):
             return
         if number > len(editor.speakers):
-            self._tell(f"There is no speaker {number} yet. Press w to name one.")
+            self.tell(f"There is no speaker {number} yet. Press w to name one.")
         elif self._edit(lambda editor: editor.set_speaker(index, editor.speakers[number - 1])):
             self.view.put_cursor(Cursor(index + 1, 0))
 
@@ -328,7 +294,7 @@ class ReviewApp(App[None]):
         if not (editor := self._ready_to_edit()):
             return
         if not editor.speakers:
-            self._tell("No one is named yet. Press w to say who speaks a segment.")
+            self.tell("No one is named yet. Press w to say who speaks a segment.")
             return
         dialog = RenameDialog(editor.speakers, editor.segments[self.view.cursor.segment].speaker)
         self.push_screen(dialog, partial(self._edit_with, Editor.rename_speaker))
@@ -344,11 +310,11 @@ class ReviewApp(App[None]):
         if self._edit(lambda editor: done.append(step(editor))):
             name, index = done[0]
             self.view.put_cursor(self.view.cursor if index == self.view.cursor.segment else Cursor(index, 0))
-            self._tell(f"{verb} {name}.")
+            self.tell(f"{verb} {name}.")
 
     def action_restore(self) -> None:
         if self._edit(Editor.restore_original):
-            self._tell("This is the original again. Press u to have your edits back.", seconds=8)
+            self.tell("This is the original again. Press u to have your edits back.", seconds=8)
 
     def action_set_title(self) -> None:
         def chosen(run: RunDocument, title: str | None) -> None:
@@ -358,32 +324,12 @@ class ReviewApp(App[None]):
         if (editor := self._ready_to_edit()) and isinstance(editor.document, RunDocument):
             self.push_screen(TextDialog("Title", editor.text.title), partial(chosen, editor.document))
 
-    # As on the live screen
-
     def action_search(self) -> None:
         self.listening.pause()
-        self._search.open()
-
-    def action_close_search(self) -> None:
-        self._search.action_close()
-
-    def action_export(self) -> None:
-        def tell(path: Path | None) -> None:
-            if path:
-                self._tell(f"Exported to {path}")
-
-        self.push_screen(ExportDialog(self._transcript, Path(self._file_name).stem), tell)
+        super().action_search()
 
     def action_copy_segment(self) -> None:
-        selected = self.screen.get_selected_text()
-        segment = self.view.segments[self.view.cursor.segment]
-        copy(self, selected or segment.text, "the selection" if selected else "the segment")
-
-    def action_copy_all(self) -> None:
-        copy(self, render_text(self._transcript()).removesuffix("\n"), "all of the text")
-
-    def action_toggle_times(self) -> None:
-        self.view.toggle_times()
+        self.copy_selection_or(self.view.segments[self.view.cursor.segment].text, "the segment")
 
     def action_help(self) -> None:
         self.push_screen(HelpDialog())
