@@ -6,18 +6,28 @@ from speechapp.errors import InvalidInputError
 
 ENGLISH = "en"
 EUROPEAN = tuple("bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk".split())  # noqa: SIM905
-SCRIPTS = {"bg": "CYRILLIC", "ru": "CYRILLIC", "uk": "CYRILLIC", "el": "GREEK"}  # the rest are LATIN
+CODES = tuple(  # of every language that some model knows, as Whisper spells them
+    "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu hy id "  # noqa: SIM905
+    "is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd "
+    "si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh".split()
+)
+ALIASES = {"english": ENGLISH, "fil": "tl", "jv": "jw", "nb": "no"}
+SCRIPTS = {"bg": "CYRILLIC", "ru": "CYRILLIC", "uk": "CYRILLIC", "el": "GREEK"}  # the rest of EUROPEAN are LATIN
+
+
+def short_code(code: str) -> str:
+    """Without its region, and in lower case: "DE" and "de-AT" are "de"."""
+    short = re.split("[-_]", code.strip().lower())[0]
+    return ALIASES.get(short, short)
 
 
 def checked_language(code: str | None) -> str | None:
-    """As its two letters: "DE" and "de-AT" are "de"."""
-    if code is None:
-        return None
-    if (short := re.split("[-_]", str(code).strip().lower())[0]) not in EUROPEAN:
-        raise InvalidInputError(f"language {code!r} is not supported; choose from {', '.join(EUROPEAN)}")
-    return short
+    """Its short code, if any model knows it. Each model refuses those that it lacks."""
+    if code is not None and short_code(str(code)) not in CODES:
+        raise InvalidInputError(f"language {code!r} is not supported; choose from {', '.join(CODES)}")
+    return code and short_code(str(code))
 
 
 def script_of(language: str) -> str:
-    """As Unicode's names of its letters begin."""
+    """For one of EUROPEAN, as Unicode's names of its letters begin."""
     return SCRIPTS.get(language, "LATIN")

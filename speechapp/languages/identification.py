@@ -1,34 +1,61 @@
 """Which language a text is in, for models that do not say."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
 
-from speechapp.languages.codes import ENGLISH, EUROPEAN
+from speechapp.languages.codes import CODES, ENGLISH, EUROPEAN
+from speechapp.languages.rules import is_english_word, is_filler
+from speechapp.transcript import Segment
 
-# Common in English, and words of none of the others.
+# Common in English, and words of none of the other European languages.
 ENGLISH_ONLY = frozenset(
     "the and that with you this have what they it not your but like know been were would there about which when from "  # noqa: SIM905
     "think going really because some how does did could should their these those our his she him them then than who "
     "why where yeah yes well right very much any can don't it's i'm that's i've you're didn't thank thanks please "
     "good something just into out".split()
 )
-ENGLISH_SHARE = 0.08  # of the words. English has a third, and a quoted title in another language less than this
+MIN_ENGLISH_SHARE = 0.2  # of the words are those. English has a third, and a quoted title in another language less
+MAX_REPLY_WORDS = 2  # a reply this short, such as "Okay.", says nothing of its language
+# By how many nats the identifier must prefer another language to that of the speech around, and to the user's choice.
+SWITCH_MARGIN, OVERRULE_MARGIN = 6.0, 15.0
 ENOUGH_CHARACTERS = 5000
 
 
-def is_plainly_english(words: Sequence[str]) -> bool:
-    return sum(word.lower().strip(".,?!") in ENGLISH_ONLY for word in words) > ENGLISH_SHARE * len(words)
+def identify(text: str, among: Collection[str] = CODES) -> str:
+    """The language of most of a text. One too short to tell counts as English."""
+    return identify_in_context(text, among, None, None) or ENGLISH
 
 
-def identify(text: str, among: Collection[str] = EUROPEAN) -> str:
-    """The language of most of a text. One with no words counts as English."""
+def identify_in_context(text: str, among: Collection[str], around: str | None, chosen: str | None) -> str | None:
+    """A text too short to tell has the language of the speech `around` it, or else the user's choice, or none."""
     if len(among) == 1:
         return next(iter(among))
-    words = text.split()
-    words = words[:: 1 + len(text) // ENOUGH_CHARACTERS]
-    # The identifier takes most of a second to load, and is lost in short English such as "Okay. Yeah."
-    if not any(map(str.isalpha, text)) or is_plainly_english(words):
+    sample = " ".join(text.split()[:: 1 + len(text) // ENOUGH_CHARACTERS])[: 2 * ENOUGH_CHARACTERS]
+    words = [word for word in re.findall(r"[^\W\d_]+(?:['’][^\W\d_]+)?", sample) if not is_filler(word)]
+    is_english = all(is_english_word(w) or (i and w.isascii() and w[0].isupper()) for i, w in enumerate(words))  # names
+    if len(words) <= MAX_REPLY_WORDS and (is_english or (sample.isascii() and len(sample.split()) == 1)):
+        return around or chosen
+    # The identifier takes a second to load, which plain English is spared.
+    is_plain = is_english and (around or chosen) in (None, ENGLISH)
+    is_plain |= sum(word.lower() in ENGLISH_ONLY for word in words) > MIN_ENGLISH_SHARE * len(words)
+    if is_plain and ENGLISH in among:
         return ENGLISH
     import py3langid
 
-    scores = {code: score for code, score in py3langid.rank(" ".join(words).lower()) if code in among}
-    return max(scores, key=lambda code: (scores[code], code == ENGLISH))
+    margins = {around or chosen or ENGLISH: SWITCH_MARGIN, chosen: OVERRULE_MARGIN}
+    scores = {code: score + margins.get(code, 0) for code, score in py3langid.rank(sample.lower()) if code in among}
+    return max(scores, key=scores.__getitem__, default=around or chosen)
+
+
+def main_language(segments: Iterable[Segment], chosen: str | None = None) -> str:
+    """The language that most of the text is labelled with, which need not be the one that the user chose."""
+    sizes: Counter[str | None] = Counter()
+    unlabelled = []
+    for segment in segments:
+        if segment.language:
+            sizes[segment.language] += len(segment.text.encode())  # bytes, since a Chinese character says more
+        else:
+            unlabelled.append(segment.text)
+    found = sizes.most_common(1)[0][0] if sizes else identify_in_context(" ".join(unlabelled), EUROPEAN, None, chosen)
+    return found or ENGLISH

@@ -15,7 +15,7 @@ from speechapp.engine.parakeet.network import Parakeet
 from speechapp.engine.scheduler import Priority, Scheduler
 from speechapp.engine.wav2vec2.network import Wav2Vec2
 from speechapp.errors import InvalidInputError, SpeechappError
-from speechapp.languages.identification import identify
+from speechapp.languages.identification import main_language
 from speechapp.models.catalogue import AUTO, LARGE, find_source
 from speechapp.models.loading import load_network
 from speechapp.progress import Progress, no_progress
@@ -24,6 +24,7 @@ from speechapp.recognition.ctc.model import CtcModel
 from speechapp.recognition.options import DecodingOptions, with_command_hints
 from speechapp.recognition.recordings import Recording, opened
 from speechapp.recognition.samples import Resampler, as_floats
+from speechapp.recognition.segments import Segmenter
 from speechapp.recognition.speakers.channels import Channel, label_channels
 from speechapp.recognition.speakers.embedding import Embedder
 from speechapp.recognition.speakers.labelling import Labelling, LiveLabeller
@@ -184,7 +185,10 @@ class Recognizer:
         priority = Priority.FILE if from_file else Priority.LIVE
         # Made for a file too, so that a model with no speaker head is refused before the work and not after it.
         labeller = LiveLabeller(options.speakers, self._embedder(priority)) if options.speakers else None
-        return Stream(Resampler(sample_rate), decoder, self._scheduler, priority, None if from_file else labeller)
+        segmenter = Segmenter(options, self.languages, decoder.punctuator)
+        return Stream(
+            Resampler(sample_rate), decoder, segmenter, self._scheduler, priority, None if from_file else labeller
+        )
 
     def labelling(self, segments: Iterable[Segment], speakers: int | str) -> Labelling:
         return Labelling(segments, speakers, self._embedder(Priority.FILE))
@@ -198,9 +202,9 @@ class Recognizer:
         return labelling.finish()
 
     def transcript_of(self, segments: Iterable[Segment], options: DecodingOptions) -> Transcript:
-        """In order of time, with the language that was asked for, or else the one that was heard."""
+        """In order of time, with the language that was heard."""
         transcript = Transcript(tuple(sorted(segments, key=lambda segment: milliseconds(segment.start))))
-        return replace(transcript, language=options.language or identify(transcript.text, self.languages))
+        return replace(transcript, language=main_language(transcript.segments, options.language))
 
     def _embedder(self, priority: Priority) -> Embedder:
         return Embedder(self._model.network, self._name, partial(self._scheduler.turn, priority))

@@ -1,12 +1,22 @@
-"""When heard words become final. Every rule runs on the audio's clock."""
+"""When heard words become final, and the text stage that writes them. Every rule runs on the audio's clock."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.scheduler import Turn
-from speechapp.recognition.speech_model import Punctuator
-from speechapp.text.words import HeardWord, StyledWord
+from speechapp.languages.codes import ENGLISH
+from speechapp.languages.identification import identify_in_context
+from speechapp.recognition.options import DecodingOptions
+from speechapp.text.currency import drop_unspoken_currency
+from speechapp.text.fillers import drop_fillers
+from speechapp.text.hints import HintSpeller
+from speechapp.text.numbers import may_be_in_number, write_numbers
+from speechapp.text.sentences import with_own_marks
+from speechapp.text.verbatim import verbatim
+from speechapp.text.words import COMMAS, HeardWord, StyledWord
 from speechapp.transcript import Segment, Word
 
 SHORT_PAUSE = round(0.5 * SAMPLE_RATE)  # closes a segment if its sentence is complete
@@ -15,19 +25,40 @@ LONGEST_SEGMENT = 15 * SAMPLE_RATE
 CONTEXT = 24  # words of earlier segments that are kept: a few more than a punctuator reads
 
 
+class Punctuator(Protocol):
+    """Gives capitals and marks to a model that writes none. `before` is the last few words, already styled."""
+
+    @property
+    def lookahead(self) -> int:
+        """How many words must follow a word before its styling is decided, unless a pause comes first."""
+
+    def punctuate(
+        self, before: Sequence[StyledWord], words: Sequence[HeardWord], pause: int | None, turn: Turn
+    ) -> list[StyledWord]:
+        """A word for a word. The quiet after them lasts at least `pause`; None is the end."""
+
+    def is_complete(self, words: Sequence[StyledWord], turn: Turn) -> bool:
+        """Whether the sentence surely ends with these words, though the next has not been heard."""
+
+
 @dataclass(frozen=True)
 class SegmenterState:
     final: tuple[StyledWord, ...] = ()  # the last CONTEXT words that have been given out
     decided: tuple[StyledWord, ...] = ()  # styled for good, but their segment is still open
     waiting: tuple[HeardWord, ...] = ()  # for the words that follow them
     pause_judged: bool = False  # the short pause after the last word has been found not to end the sentence
+    language: str | None = None  # of the last segment that had one
 
 
 class Segmenter:
     """Turns one stream's words into segments."""
 
-    def __init__(self, punctuator: Punctuator) -> None:
-        self._punctuator = punctuator
+    def __init__(self, options: DecodingOptions, languages: Collection[str], punctuator: Punctuator | None) -> None:
+        """`languages` are those that the model knows. With no `punctuator`, words keep their own marks."""
+        self._options, self._languages = options, languages
+        self._punctuator = None if options.verbatim else punctuator
+        self._lookahead = self._punctuator.lookahead if self._punctuator else 1  # the next word may bring a better mark
+        self._hints = HintSpeller(options.hints)
         self.state = SegmenterState()
 
     @property
@@ -48,10 +79,10 @@ class Segmenter:
         judge = pause >= SHORT_PAUSE and not self.state.pause_judged
         if words or judge:
             styled = self._style(self.state.waiting, pause, turn)
-            if judge and self._punctuator.is_complete((*self.state.final, *self.state.decided, *styled), turn):
+            if judge and self._is_complete(styled, turn):
                 return self._close_all(styled)
             self.state = replace(self.state, pause_judged=judge)
-            self._decide(styled[: _ready(self.state.waiting, self._punctuator.lookahead)])
+            self._decide(styled[: _ready(self.state.waiting, self._lookahead)])
         return self._close_due(settled)
 
     def flush(self, turn: Turn) -> list[Segment]:
@@ -67,7 +98,15 @@ class Segmenter:
         return self._segment([*self.state.decided, *styled, replace(last, mark="")])
 
     def _style(self, words: Sequence[HeardWord], pause: int | None, turn: Turn) -> list[StyledWord]:
-        return self._punctuator.punctuate((*self.state.final, *self.state.decided), words, pause, turn)
+        before = (*self.state.final, *self.state.decided)
+        if self._punctuator:
+            return self._punctuator.punctuate(before, words, pause, turn)
+        return with_own_marks(before, words, self._language_of)
+
+    def _is_complete(self, styled: Sequence[StyledWord], turn: Turn) -> bool:
+        if self._punctuator:
+            return self._punctuator.is_complete((*self.state.final, *self.state.decided, *styled), turn)
+        return styled[-1].mark.strip() in ("?", "？", "؟")  # a model ends nearly every window with a full stop
 
     def _decide(self, styled: Sequence[StyledWord]) -> None:
         state = self.state
@@ -79,7 +118,7 @@ class Segmenter:
 
     def _close_due(self, now: int) -> list[Segment]:
         segments = []
-        while count := _due(self.state, now, self._punctuator.may_continue):
+        while count := _due(self.state, now):
             segments += self._close(count)
         return segments
 
@@ -87,12 +126,30 @@ class Segmenter:
         """The first `count` decided words as a segment, unless nothing of them is written."""
         words, rest = self.state.decided[:count], self.state.decided[count:]
         segment = self._segment(words) if words else None
-        self.state = replace(self.state, final=(*self.state.final, *words)[-CONTEXT:], decided=rest)
+        language = (segment and segment.language) or self.state.language
+        self.state = replace(self.state, final=(*self.state.final, *words)[-CONTEXT:], decided=rest, language=language)
         return [segment] if segment else []
 
     def _segment(self, words: Sequence[StyledWord]) -> Segment | None:
-        written = self._punctuator.write(self.state.final, words)
-        return Segment(tuple(map(_timed, written))) if written else None
+        language = self._language_of(words)
+        written = self._write(words, language or ENGLISH)
+        return Segment(tuple(map(_timed, written)), language=language) if written else None
+
+    def _write(self, words: Sequence[StyledWord], language: str) -> list[StyledWord]:
+        """A whole segment's last form, in which words may be joined or left out."""
+        written = self._hints.spell(words, language)
+        if language == ENGLISH:
+            written = drop_unspoken_currency(self.state.final, written)
+        if self._options.verbatim:
+            return verbatim(written, language)
+        written = drop_fillers(self.state.final, written, language)
+        return write_numbers(written) if language == ENGLISH else written
+
+    def _language_of(self, words: Sequence[StyledWord]) -> str | None:
+        if stated := Counter(word.heard.language for word in words if word.heard.language):
+            return stated.most_common(1)[0][0]
+        text = " ".join(word.text + word.mark for word in words)
+        return identify_in_context(text, self._languages, self.state.language, self._options.language)
 
 
 def _ready(waiting: Sequence[HeardWord], lookahead: int) -> int:
@@ -101,7 +158,7 @@ def _ready(waiting: Sequence[HeardWord], lookahead: int) -> int:
     return max([0, len(waiting) - lookahead, *before_pauses])
 
 
-def _due(state: SegmenterState, now: int, may_continue: Callable[[HeardWord], bool]) -> int:
+def _due(state: SegmenterState, now: int) -> int:
     """How many decided words make the next segment, or 0 if it is still open."""
     words = state.decided
     if not words:
@@ -117,13 +174,13 @@ def _due(state: SegmenterState, now: int, may_continue: Callable[[HeardWord], bo
         return 0
 
     def merit(i: int) -> tuple[bool, bool, bool, int, int]:
-        in_number = any(may_continue(word.heard) for word in words[max(0, i - 1) : i + 1])
+        in_number = any(may_be_in_number(word.heard) for word in words[max(0, i - 1) : i + 1])
         long_enough = words[i].heard.end >= deadline - LONGEST_SEGMENT // 2
-        return not in_number, long_enough, words[i].mark == ",", pauses[i], i
+        return not in_number, long_enough, words[i].mark in COMMAS, pauses[i], i
 
     return max(fitting, key=merit) + 1
 
 
 def _timed(word: StyledWord) -> Word:
-    heard = word.heard
-    return Word(f" {word.text}{word.mark}", heard.start / SAMPLE_RATE, heard.end / SAMPLE_RATE, heard.probability)
+    heard, space = word.heard, " " if word.heard.spaced else ""
+    return Word(space + word.text + word.mark, heard.start / SAMPLE_RATE, heard.end / SAMPLE_RATE, heard.probability)

@@ -3,7 +3,6 @@
 Positions and lengths are in samples, and positions count from the start of the stream.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,7 +11,8 @@ import numpy as np
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.scheduler import Turn
 from speechapp.recognition.options import DecodingOptions
-from speechapp.text.words import HeardWord, StyledWord
+from speechapp.recognition.segments import Punctuator
+from speechapp.text.words import HeardWord
 
 
 @dataclass(frozen=True)
@@ -52,28 +52,6 @@ class WindowResult:
     guesses: tuple[HeardWord, ...] = ()  # at the words after the cut, from a model that limits its partials
 
 
-class Punctuator(Protocol):
-    """Turns heard words into written ones. `before` is the last few words of the stream, already styled."""
-
-    @property
-    def lookahead(self) -> int:
-        """How many words must follow a word before its styling is decided, unless a pause comes first."""
-
-    def punctuate(
-        self, before: Sequence[StyledWord], words: Sequence[HeardWord], pause: int | None, turn: Turn
-    ) -> list[StyledWord]:
-        """Capitals and marks, a word for a word. The quiet after them lasts at least `pause`; None is the end."""
-
-    def is_complete(self, words: Sequence[StyledWord], turn: Turn) -> bool:
-        """Whether the sentence surely ends with these words, though the next has not been heard."""
-
-    def may_continue(self, word: HeardWord) -> bool:
-        """Whether the next word may be written as one with this, as in a number."""
-
-    def write(self, before: Sequence[StyledWord], segment: Sequence[StyledWord]) -> list[StyledWord]:
-        """A whole segment's last form, in which words may be joined or left out."""
-
-
 class WindowDecoder(Protocol):
     """A model with one stream's options. It remembers nothing, so hearing a window for a partial changes nothing."""
 
@@ -81,7 +59,7 @@ class WindowDecoder(Protocol):
     def sizes(self) -> WindowSizes: ...
 
     @property
-    def punctuator(self) -> Punctuator: ...
+    def punctuator(self) -> Punctuator | None: ...
 
     def hear(self, window: Window, turn: Turn, quickly: bool = False) -> WindowResult:
         """`quickly` allows a rougher result, for a partial."""

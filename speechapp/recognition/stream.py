@@ -70,6 +70,7 @@ class Stream:
         self,
         resampler: Resampler,
         decoder: WindowDecoder,
+        segmenter: Segmenter,
         scheduler: Scheduler,
         priority: Priority,
         labeller: LiveLabeller | None = None,
@@ -77,7 +78,7 @@ class Stream:
         self.priority = priority  # it may change between calls, and never changes a word
         self._resampler, self._decoder, self._scheduler = resampler, decoder, scheduler
         self._sizes, self._labeller = decoder.sizes, labeller
-        self._segmenter = Segmenter(decoder.punctuator)
+        self._segmenter = segmenter
         self._at, self._draft = Position(), Draft()
         self._finished = False
 

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from speechapp.languages.codes import ENGLISH
+from speechapp.languages.rules import rules_of
 from speechapp.transcript import Segment, Word
 
 SCRATCH = "scratch that"
@@ -123,7 +125,7 @@ class Dictation:
                 first, *rest = heard[index + 1 : index + 1 + length]
                 words += [self._continuing(_cased_as(first, heard[index])), *rest]
                 index += 1 + length
-            elif (length := _command_length(heard, index)) and _is_meant(heard, index, length):
+            elif (length := _command_length(heard, index)) and _is_meant(heard, index, length, segment.language):
                 command = heard[index : index + length]
                 if _plain(command) == SCRATCH:
                     steps += self._scratch(words, Segment(command))
@@ -135,6 +137,10 @@ class Dictation:
             else:
                 words.append(self._continuing(heard[index]))
                 index += 1
+        if words and self.written and _is_mark(words[0]):  # the model has often guessed it, and that is printed
+            said, last = words[0].word, self.written[-1].words[-1].word
+            if said[0] in MARKS and last.endswith(said[0]):
+                words[:1] = [replace(words[0], word=said[1:])] if said[1:] else []
         if words:
             # A mark alone is too short to tell whose voice it is, and must find the word that it follows.
             only_marks = self.written and len(words) == 1 and _is_mark(words[0])
@@ -228,7 +234,7 @@ def _command_length(words: Sequence[Word], first: int) -> int:
     return next((n for n in (2, 1) if first + n <= len(words) and _plain(words[first : first + n]) in COMMANDS), 0)
 
 
-def _is_meant(words: Sequence[Word], first: int, length: int) -> bool:
+def _is_meant(words: Sequence[Word], first: int, length: int, language: str | None) -> bool:
     """Whether the words of a command, at this place, are more likely a command than part of the sentence."""
     start, stop = first, first + length
     while start > max(first - 4, 0) and _run_on(words[start - 1], words[start]):
@@ -237,12 +243,35 @@ def _is_meant(words: Sequence[Word], first: int, length: int) -> bool:
         stop += 1
     name = _plain(words[first : first + length])
     before, after = _plain(words[start:first]), _plain(words[first + length : stop])
+    if language not in (None, ENGLISH) and length == 1:  # "comer" is Spanish, and "komma" Swedish
+        return not (before or after)
+    if name in ("period", "colon") and _ends_noun_phrase(words, start, first, after):
+        return False
     preceded, followed = _NOT_A_COMMAND.get(name, ("(?!)", "(?!)"))
     if re.match(rf"(?:{followed})\b", after):
         return False
     if re.search(rf"\b(?:{_COMMAND_AFTER})$", before):
         return True
     return not re.search(rf"(?:^| )(?:{_NOUN_AFTER}|{preceded})$", before)
+
+
+def _ends_noun_phrase(words: Sequence[Word], start: int, index: int, after: str) -> bool:
+    """Whether "the", and words that no list holds, come just before this one: "the Renaissance period"."""
+    rules = rules_of(ENGLISH)
+    first = index
+    while first > start and _plain(words[first - 1 : first]) not in rules.articles | rules.openers:
+        first -= 1
+    if not start < first < index or not re.fullmatch(_DETERMINER, _plain(words[first - 1 : first])):
+        return False
+    if any(_command_length(words, i) for i in (*range(first, index), index + 1)):
+        return False
+    is_name = all(word.word.strip()[:1].isupper() for word in words[first:index])
+    is_subject = first == 1 or words[first - 2].word.endswith(SENTENCE_ENDS)
+    if is_name and (is_subject or _plain(words[first - 2 : first - 1]) in ("during", "throughout")):
+        return True
+    # With no pause, mark or capital after it, the sentence goes on, unless the next word is one that starts them.
+    goes_on = bool(after) and words[index + 1].word.islower() and not _COMMON.fullmatch(after.split()[0])
+    return goes_on and (is_name or index - first == 1)
 
 
 def _run_on(word: Word, following: Word) -> bool:

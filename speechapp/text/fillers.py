@@ -1,47 +1,48 @@
-"""Leaves "uh" and "um" out of English text, and mends the commas and capitals around them."""
+"""Leaves out sounds of hesitation such as "uh" and "um", and mends the commas and capitals around them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from speechapp.languages.codes import ENGLISH
+from speechapp.languages.rules import is_english_word, is_filler, rules_of
 from speechapp.text.words import StyledWord, capitalised
 
-# "Uh-huh", "mhm" and "hmm" are answers, and stay. So does an abbreviation such as "UM" or "ER".
-FILLER = re.compile(r"[Uu]h+m*|[Uu]m+|[Ee]rm*")
-# A comma after one of these was there only to set the filler off: "it was the, um, red one".
-NO_COMMA_AFTER = re.compile(
-    r"a|an|the|my|your|our|their|and|or|but|because|if|that|of|to|in|on|at|for|from|with|about|by|as|than"
-    r"|i|we|he|she|they|is|are|was|were|am|be|been|have|has|had|any|some|just|very|\w+'(s|m|re|ve|ll|d)",
-    re.IGNORECASE,
-)
 
-
-def is_filler(text: str) -> bool:
-    return bool(FILLER.fullmatch(text))
-
-
-def drop_fillers(before: Sequence[StyledWord], segment: Sequence[StyledWord]) -> list[StyledWord]:
+def drop_fillers(before: Sequence[StyledWord], segment: Sequence[StyledWord], language: str) -> list[StyledWord]:
     """`before` is the words that came earlier, with their fillers. What is left may be nothing."""
+    words = [*before, *segment]
     kept: list[StyledWord] = []
-    starts_sentence = _next_starts_sentence(before)
-    after_filler = bool(before) and _is_dropped(before[-1])
-    for word in segment:
-        if not _is_dropped(word):
+    starts_sentence, after_filler = True, False
+    for index, word in enumerate(words):
+        if index == len(before):
+            kept = []
+        is_dropped = is_filler(word.text, language) and not word.heard.spelling
+        is_dropped = is_dropped and not (language == ENGLISH and _is_in_foreign_phrase(words, index))
+        if not is_dropped:
             kept.append(replace(word, text=capitalised(word.text)) if starts_sentence and after_filler else word)
             starts_sentence = word.ends_sentence
         elif word.ends_sentence:
             if kept and not starts_sentence:
                 kept[-1] = replace(kept[-1], mark=word.mark)
             starts_sentence = True
-        elif kept and kept[-1].mark == "," and NO_COMMA_AFTER.fullmatch(kept[-1].text):
-            kept[-1] = replace(kept[-1], mark="")
-        after_filler = _is_dropped(word)
+        elif kept and kept[-1].mark == ",":
+            last, *contraction = kept[-1].text.lower().split("'")
+            if last in rules_of(language).no_comma_after or contraction not in ([], ["t"]):
+                kept[-1] = replace(kept[-1], mark="")
+        after_filler = is_dropped
     return kept
 
 
-def _is_dropped(word: StyledWord) -> bool:
-    return is_filler(word.text) and not word.heard.spelling
+def _is_in_foreign_phrase(words: Sequence[StyledWord], index: int) -> bool:
+    """In "she said, er kommt um acht" neither is a filler: each runs on into a word, with no English beside it."""
+    if words[index].mark or words[index].text.lower() not in ("er", "um") or index + 1 == len(words):
+        return False
+    following = words[index + 1].text
+    opens_phrase = index == 0 or bool(words[index - 1].mark)
+    if not opens_phrase and _may_be_english(words[index - 1].text):
+        return False
+    return not _may_be_english(following) or (following.isdigit() and not opens_phrase)
 
 
-def _next_starts_sentence(words: Sequence[StyledWord]) -> bool:
-    return next((word.ends_sentence for word in reversed(words) if word.ends_sentence or not _is_dropped(word)), True)
+def _may_be_english(text: str) -> bool:
+    return not text.islower() or is_filler(text) or is_english_word(text.partition("-")[0])

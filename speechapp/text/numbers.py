@@ -1,7 +1,12 @@
-"""Spoken numbers as digits. A run of number words is written whole or not at all, so what is in doubt stays words."""
+"""English numbers as digits. A run of number words is written whole or not at all, so what is in doubt stays words.
+
+text2num is not used because it changes values: it reads "between two hundred and three hundred" as 203 and 100.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from speechapp.text import number_grammar as grammar
 from speechapp.text.words import HeardWord, StyledWord
@@ -17,24 +22,115 @@ KEEPS_WORDS = re.compile(r"(o'clock|thirds|[a-z]+(?<!mon)ths|and a (half|quarter
 KEEPS_WORDS_AFTER = re.compile(rf"\b((?<!the )past|quarter to|point|({'|'.join(grammar.ONES)})(,| and))$")
 # A breath within a number may get a comma: "one thousand, two hundred", "twelve dollars, and fifty cents".
 COMMA_WITHIN = re.compile(r"(thousand|\w+illion), \w+ hundred\b|(dollar|euro)s?, and (\w+ ){1,2}cents?\b")
+_SMALL = f"({'|'.join(grammar.ONES | grammar.TEENS | grammar.TENS)})"
+SHARED_SCALE = re.compile(rf"\b({_SMALL} (to|or)|between {_SMALL} and)( {_SMALL})+ (hundred|thousand)\b")
+# After one of these, a few digits are a code and no count: "my PIN is one two three four".
+CODE_WORDS = {"number", "code", "postcode", "zip", "pin", "extension", "phone", "call", "dial", "digits"}
+MIN_CODE_DIGITS, MIN_DIGITS_AFTER_CODE_WORD = 5, 4
+REPEATS = {"double": 2, "triple": 3}
 
 
 def write_numbers(words: Sequence[StyledWord]) -> list[StyledWord]:
     """Each number becomes one word, which lasts from the start of its first spoken word to the end of its last."""
+    parts = [part for word in words for part in _split_at_hyphens(word)]
+    written: list[StyledWord] = []
+    for part in _match_ranges(_write_amounts(_write_codes(parts))):
+        was_split = written and written[-1].text.endswith("-") and written[-1].heard.start == part.heard.start
+        written.append(replace(part, text=written.pop().text + part.text) if was_split else part)
+    return written
+
+
+def may_be_in_number(word: HeardWord) -> bool:
+    """A segment had better not close after such a word, since the next may belong with it."""
+    return word.text in grammar.CARDINALS or word.text in CURRENCIES
+
+
+def follows_code_word(words: Sequence[StyledWord], index: int) -> bool:
+    near = [word.text.lower() for word in words[max(0, index - 3) : index]]
+    while near and near[-1] in ("is", "was", "are", "me", "us", "on", "at"):
+        near.pop()
+    return bool(near) and near[-1].removesuffix("'s") in CODE_WORDS
+
+
+def _split_at_hyphens(word: StyledWord) -> list[StyledWord]:
+    """From here on, a heard word's text is in lower case, and is one number word at most."""
+    *heads, last = pieces = word.text.split("-")
+    if not all(piece.lower() in NUMBER_WORDS or piece in grammar.OH for piece in pieces):
+        heads, last = [], word.text
+    parts = [*((f"{head}-", "") for head in heads), (last, word.mark)]
+    return [StyledWord(replace(word.heard, text=text.lower().rstrip("-")), text, mark) for text, mark in parts]
+
+
+def _write_codes(words: Sequence[StyledWord]) -> list[StyledWord]:
+    """Telephone numbers and the like, which are said a digit at a time."""
+    texts = [*(word.heard.text for word in words), "", ""]
+
+    def digits_of(i: int) -> str:
+        is_exclamation = (texts[i], words[i].mark) == ("oh", ",") and texts[i - 1] not in grammar.DIGITS
+        if words[i].heard.spelling or is_exclamation:
+            return ""
+        if texts[i] in REPEATS and texts[i + 1] in grammar.DIGITS:
+            return str(grammar.DIGITS[texts[i + 1]]) * (REPEATS[texts[i]] - 1)
+        return str(grammar.DIGITS.get(texts[i], ""))
+
+    written: list[StyledWord] = []
+    for is_digit, indices in groupby(range(len(words)), lambda i: bool(digits_of(i))):
+        run = list(indices)
+        digits = "".join(map(digits_of, run))
+        breaks = [i + 1 for i in run[:-1] if words[i].mark]
+        groups = [range(*edges) for edges in zip([run[0], *breaks], [*breaks, run[-1] + 1], strict=True)]
+        is_count = digits in "0123456789" or digits in "9876543210" or len(groups) == len(run)
+        is_announced = follows_code_word(words, run[0]) or texts[run[0] - 1].isdigit()
+        is_code = len(digits) >= MIN_DIGITS_AFTER_CODE_WORD if is_announced else len(digits) >= MIN_CODE_DIGITS
+        is_part = not {texts[run[0] - 1], texts[run[-1] + 1]}.isdisjoint({"point", *NUMBER_WORDS})
+        if not (is_digit and is_code) or is_part or (is_count and not is_announced):
+            written += words[run[0] : run[-1] + 1]
+            continue
+        for group in groups if len(digits) > 6 and min(map(len, groups)) > 1 else [run]:
+            written.append(_merged([words[i] for i in group], "".join(map(digits_of, group))))
+    return written
+
+
+def _match_ranges(words: list[StyledWord]) -> list[StyledWord]:
+    """Both ends of a range in one style: "1 to 10", where "one" alone would stay a word."""
+    texts = [*(word.text.lower() for word in words), "", "", ""]
+    for i in range(len(words) - 2):
+        other = i + 3 if texts[i + 1 : i + 3] == ["out", "of"] else i + 2
+        is_link = texts[i + 1] in ("to", "or", "through") or (texts[i - 1], texts[i + 1]) == ("between", "and")
+        if (is_link or other == i + 3) and not words[i].mark:
+            for small, large in ((i, other), (other, i)):
+                is_pronoun = texts[small] == "one" and (
+                    texts[small - 1] in ("no", "the", "this", "that") or texts[small + 1] in ("of", "another")
+                )
+                is_alone = {texts[small - 1].rstrip("-"), texts[small + 1]}.isdisjoint(NUMBER_WORDS)
+                is_small = texts[small] in ("zero", *grammar.ONES) and not words[small].heard.spelling
+                if is_small and is_alone and not is_pronoun and re.fullmatch(r"[$€£]?[\d.,]+(%| \w+)?", texts[large]):
+                    words[small] = replace(words[small], text=str(grammar.DIGITS[texts[small]]))
+    return words
+
+
+def _write_amounts(words: Sequence[StyledWord]) -> list[StyledWord]:
     written: list[StyledWord] = []
     done = 0
     for start, stop in _runs(words):
         preceding = " ".join(word.heard.text + word.mark for word in words[max(done, start - 2) : start])
-        if start >= done and not KEEPS_WORDS_AFTER.search(preceding) and (found := _read(words, start, stop)):
+        is_between = " ".join(word.heard.text for word in words[max(0, start - 3) : start]).startswith("between ")
+        is_free = (
+            start >= done
+            and (is_between or not KEEPS_WORDS_AFTER.search(preceding))
+            and not _shares_scale(words, start, stop)
+        )
+        if is_free and (found := _read(words, start, stop)):
             text, stop = found
             written += [*words[done:start], _merged(words[start:stop], text)]
             done = stop
     return [*written, *words[done:]]
 
 
-def may_be_in_number(word: HeardWord) -> bool:
-    """A segment had better not close after such a word, since the next may belong with it."""
-    return word.text in grammar.CARDINALS or word.text in CURRENCIES
+def _shares_scale(words: Sequence[StyledWord], start: int, stop: int) -> bool:
+    """Whether the run is either end of a range such as "twenty to thirty thousand", which is not "20 to 30,000"."""
+    said = " ".join(word.heard.text for word in words[max(0, start - 2) : stop + 4])
+    return bool(SHARED_SCALE.search(said))
 
 
 def _said(words: Sequence[StyledWord], start: int, count: int) -> list[str]:
@@ -131,5 +227,5 @@ def _with_unit(amount: str, following: Sequence[str]) -> tuple[str, int] | None:
 def _merged(words: Sequence[StyledWord], text: str) -> StyledWord:
     heard = [word.heard for word in words]
     probabilities = tuple(probability for word in heard for probability in word.letter_probabilities)
-    whole = HeardWord("".join(word.text for word in heard), heard[0].start, heard[-1].end, probabilities)
+    whole = replace(heard[0], text=text, end=heard[-1].end, letter_probabilities=probabilities)
     return StyledWord(whole, text, words[-1].mark)

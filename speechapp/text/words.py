@@ -22,18 +22,20 @@ class HeardWord:
         return min(self.letter_probabilities)
 
 
-SENTENCE_ENDS = (".", "?", "!")
+SENTENCE_ENDS = tuple(".?!。？！؟۔।॥։።။។")  # with those of Chinese, Japanese, Arabic, Urdu, Hindi and others
+COMMAS = tuple(",，、،")
+CLOSERS = " \"'”’“‘»«)]」』）"  # may follow either
 
 
 @dataclass(frozen=True)
 class StyledWord:
     heard: HeardWord
     text: str
-    mark: str = ""  # what follows the word: nothing, a comma or one of SENTENCE_ENDS
+    mark: str = ""  # what follows the word: nothing, or marks such as a comma or one of SENTENCE_ENDS
 
     @property
     def ends_sentence(self) -> bool:
-        return self.mark.strip() in SENTENCE_ENDS
+        return self.mark.rstrip(CLOSERS).endswith(SENTENCE_ENDS) and ".." not in self.mark
 
 
 def capitalised(text: str) -> str:

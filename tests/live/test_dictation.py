@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 
@@ -58,6 +59,11 @@ def test_commands_become_marks_in_place_of_the_guessed_ones(heard, written):
         "There is a big question mark over it.",
         "Try not to scratch that.",
         "It has a literal meaning.",
+        "The Renaissance period was long.",
+        "The Renaissance period, I think, was long.",
+        "They say the Meiji period changed everything.",
+        "It was built during the Edo period.",
+        "Our onboarding period takes a month.",
     ],
 )
 def test_a_command_that_is_part_of_the_sentence_keeps_its_word(text):
@@ -73,6 +79,8 @@ def test_a_command_that_is_part_of_the_sentence_keeps_its_word(text):
         ("See you next week period is that fine question mark", "See you next week. Is that fine?"),
         ("It took too long period of course", "It took too long. Of course"),
         ("A price commer two dates", "A price, two dates"),
+        ("We crossed the Atlantic period then we slept", "We crossed the Atlantic. Then we slept"),
+        ("I went to the store period", "I went to the store."),
         ("I like that period", "I like that."),
         ("Type literal comma here period", "Type comma here."),
         ("Literal new line is a command.", "New line is a command."),
@@ -88,6 +96,24 @@ def test_a_command_that_is_part_of_the_sentence_keeps_its_word(text):
 )
 def test_commands_are_obeyed_where_they_are_meant(heard, written):
     assert dictate(heard) == written
+
+
+@pytest.mark.parametrize(
+    ("heard", "printed"),
+    [
+        ("Good morning. | Period.", ["Good morning."]),
+        ("Good morning. | Period. how are you? | Question mark. New line.", ["Good morning.", "How are you?", "\n"]),
+    ],
+)
+def test_a_mark_that_the_model_guessed_is_not_printed_twice(heard, printed):
+    dictating = dictation.Dictation()
+    assert [step.text for segment in segments_of(heard) for step in dictating.final(segment)] == printed
+
+
+def test_a_word_of_another_language_is_no_command():
+    [segment] = segments_of("Vamos a comer algo ~ comma ~ sí new line")
+    [written] = dictation.dictate([replace(segment, language="es")])
+    assert written.text == "Vamos a comer algo, sí\n"
 
 
 def test_a_partial_changes_nothing():

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from speechapp.languages.codes import EUROPEAN
 from speechapp.languages.identification import identify
+from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.segments import Segmenter
 from speechapp.recognition.transducer.decoding import without_babble
 from speechapp.recognition.transducer.gating import SpeechFrames
-from speechapp.recognition.transducer.punctuator import TransducerPunctuator
 from speechapp.recognition.transducer.seams import Context, after_context
 from speechapp.recognition.transducer.vocabulary import Vocabulary
 from speechapp.text.words import HeardWord
@@ -26,7 +27,7 @@ def heard(script, start=0):
 
 
 def written(script, language=None, verbatim=False):
-    segmenter, words = Segmenter(TransducerPunctuator(language, verbatim)), heard(script)
+    segmenter, words = Segmenter(DecodingOptions(language=language, verbatim=verbatim), EUROPEAN, None), heard(script)
     return [segment.text for segment in segmenter.advance(words, words[-1].end, None) + segmenter.flush(None)]
 
 
@@ -78,7 +79,7 @@ def test_a_seam_neither_loses_nor_doubles_a_word(old, new, drift):
 
 
 def test_the_word_before_a_seam_gets_the_mark_that_it_has_with_what_follows():
-    segmenter, first = Segmenter(TransducerPunctuator(None, False)), heard("It is moulded and.")
+    segmenter, first = Segmenter(DecodingOptions(), EUROPEAN, None), heard("It is moulded and.")
     rest = after_context(heard("It is moulded and produced here."), context("It is moulded and."))
     finals = segmenter.advance(first, first[-1].end, None) + segmenter.advance(rest, rest[-1].end, None)
     assert [segment.text for segment in finals + segmenter.flush(None)] == ["It is moulded and produced here."]

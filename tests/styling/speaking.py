@@ -1,7 +1,10 @@
 """Heard words from a script, in which a number stands for a pause of so many seconds."""
 
+from itertools import groupby
+
 from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.scheduler import Scheduler
+from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.segments import Segmenter
 from speechapp.text.words import HeardWord
 
@@ -39,9 +42,14 @@ def calls(words, window=12, silence=0.0):
                 yield [], tick
 
 
+def segmenter_with(punctuator, hints=()):
+    """With no punctuator, the text is verbatim."""
+    return Segmenter(DecodingOptions(hints, verbatim=not punctuator), ["en"], punctuator)
+
+
 def finals(punctuator, words, **timing):
     """Each segment that closes without a flush, with the second at which it does."""
-    segmenter = Segmenter(punctuator)
+    segmenter = segmenter_with(punctuator)
     return [
         (s, settled / SAMPLE_RATE)
         for new, settled in calls(words, **timing)
@@ -50,7 +58,10 @@ def finals(punctuator, words, **timing):
 
 
 def segments(punctuator, words, **timing):
-    segmenter = Segmenter(punctuator)
+    hints = (
+        " ".join(word.spelling for word in run) for hinted, run in groupby(words, lambda w: bool(w.spelling)) if hinted
+    )
+    segmenter = segmenter_with(punctuator, tuple(hints))
     return [s for call in calls(words, **timing) for s in segmenter.advance(*call, TURN)] + segmenter.flush(TURN)
 
 

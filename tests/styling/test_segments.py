@@ -3,9 +3,7 @@ from unittest import mock
 
 import pytest
 
-from speechapp.recognition.ctc.styling.punctuator import Verbatim
-from speechapp.recognition.segments import Segmenter
-from tests.styling.speaking import TURN, calls, finals, samples, say, segments
+from tests.styling.speaking import TURN, calls, finals, samples, say, segmenter_with, segments
 
 STORY = (
     "the train was late again 0.7 we waited on the platform for twenty five minutes 0.3 and then 1.5 "
@@ -39,7 +37,7 @@ def test_a_sentence_closes_once_the_next_has_begun(punctuator):
 
 
 def test_verbatim_closes_only_in_long_pauses():
-    closed = finals(Verbatim(), say("that is all 0.9 thank you 1.3 good night"), silence=3)
+    closed = finals(None, say("that is all 0.9 thank you 1.3 good night"), silence=3)
     assert [(s.text, round(when - s.end, 1)) for s, when in closed] == [
         ("that is all thank you", 1.2),
         ("good night", 1.2),
@@ -48,20 +46,20 @@ def test_verbatim_closes_only_in_long_pauses():
 
 def test_a_long_pause_within_one_window_closes_a_segment():
     words = say("before the 2 pause")
-    assert [segment.text for segment in Segmenter(Verbatim()).advance(words, words[-1].end, TURN)] == ["before the"]
+    assert [segment.text for segment in segmenter_with(None).advance(words, words[-1].end, TURN)] == ["before the"]
 
 
 @pytest.mark.parametrize("styled", [False, True])
 def test_speech_with_no_pause_closes_every_15_seconds_but_not_in_a_number(punctuator, styled):
     words = say((RAMBLE + "two hundred and five ") * 12)
-    closed = finals(punctuator if styled else Verbatim(), words)
+    closed = finals(punctuator if styled else None, words)
     assert closed[-1][1] > words[-1].end / samples(1) - 20
     assert all(round(segment.end - segment.start, 3) <= 15 and when - segment.start <= 20 for segment, when in closed)
     assert all(s.text.count("two") == s.text.count("five") and "200" not in s.text for s, _ in closed)
 
 
 def test_flush_gives_the_rest_once_and_the_stream_goes_on(punctuator):
-    segmenter, words = Segmenter(punctuator), say("that is all for today 5 see you tomorrow")
+    segmenter, words = segmenter_with(punctuator), say("that is all for today 5 see you tomorrow")
     assert segmenter.flush(TURN) == segmenter.advance(words[:5], words[4].end, TURN) == []
     assert [segment.text for segment in segmenter.flush(TURN)] == ["That is all for today."]
     assert segmenter.flush(TURN) == segmenter.advance(words[5:], words[-1].end, TURN) == []
@@ -69,16 +67,16 @@ def test_flush_gives_the_rest_once_and_the_stream_goes_on(punctuator):
 
 
 def test_a_preview_shows_all_that_is_open_with_no_closing_mark(punctuator):
-    segmenter, words = Segmenter(punctuator), say("i think we will go to london on monday")
+    segmenter, words = segmenter_with(punctuator), say("i think we will go to london on monday")
     assert segmenter.preview([], TURN) is None
     segmenter.advance(words[:6], words[5].end, TURN)
     assert segmenter.preview(words[6:], TURN).text == "I think we will go to London on Monday"
 
 
 def test_previews_and_resuming_change_no_final(punctuator):
-    words, resumed, state = say(STORY), [], pickle.dumps(Segmenter(punctuator).state)
+    words, resumed, state = say(STORY), [], pickle.dumps(segmenter_with(punctuator).state)
     for call in calls(words):
-        segmenter = Segmenter(punctuator)
+        segmenter = segmenter_with(punctuator)
         segmenter.state = pickle.loads(state)
         segmenter.preview(call[0][:2], TURN)
         resumed += segmenter.advance(*call, TURN)
@@ -87,7 +85,7 @@ def test_previews_and_resuming_change_no_final(punctuator):
 
 
 def test_the_state_does_not_grow():
-    segmenter, sizes = Segmenter(Verbatim()), []
+    segmenter, sizes = segmenter_with(None), []
     for call in calls(say(RAMBLE * 200)):
         segmenter.advance(*call, TURN)
         sizes.append(len(pickle.dumps(segmenter.state)))

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speechapp.audio import SAMPLE_RATE
-from speechapp.recognition.ctc.styling.punctuator import Verbatim
 from speechapp.recognition.ctc.styling.spans import MARKS, Span, words_in_span
 from speechapp.text.numbers import NUMBER_WORDS
 from speechapp.text.words import HeardWord
@@ -72,5 +71,5 @@ def test_a_hint_that_ends_in_a_mark_gets_no_second_one(punctuator):
 
 
 def test_verbatim_has_no_capitals_marks_or_digits():
-    [segment] = segments(Verbatim(), say("i paid twelve dollars for numba=Numba"))
+    [segment] = segments(None, say("i paid twelve dollars for numba=Numba"))
     assert segment.text == "i paid twelve dollars for numba"

@@ -12,7 +12,8 @@ from speechapp.recognition.ctc.paths import Alphabet, greedy_words, log_softmax
 from speechapp.recognition.ctc.seams import choose_cut, choose_restart, lies_before, same_gap, word_boundaries
 from speechapp.recognition.ctc.search import Choice, Search, choose_greedily
 from speechapp.recognition.ctc.spotting import HintSpotter
-from speechapp.recognition.speech_model import Overlap, Punctuator, Window, WindowResult, WindowSizes
+from speechapp.recognition.segments import Punctuator
+from speechapp.recognition.speech_model import Overlap, Window, WindowResult, WindowSizes
 from speechapp.text.words import HeardWord
 
 WINDOW = 5 * SAMPLE_RATE
@@ -31,7 +32,7 @@ class CtcDecoder:
     alphabet: Alphabet
     hints: HintSpotter
     search: Search | None
-    punctuator: Punctuator
+    punctuator: Punctuator | None
 
     @property
     def sizes(self) -> WindowSizes:

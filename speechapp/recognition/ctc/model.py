@@ -9,7 +9,7 @@ import numpy as np
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.engine.wav2vec2.gate import Gate
 from speechapp.engine.wav2vec2.network import Wav2Vec2
-from speechapp.languages.codes import ENGLISH
+from speechapp.languages.codes import CODES, ENGLISH
 from speechapp.models.catalogue import LANGUAGE
 from speechapp.models.loading import load_network
 from speechapp.progress import Progress, no_progress
@@ -19,28 +19,28 @@ from speechapp.recognition.ctc.language_model import LanguageModel
 from speechapp.recognition.ctc.paths import Alphabet
 from speechapp.recognition.ctc.search import Search
 from speechapp.recognition.ctc.spotting import HintSpotter
-from speechapp.recognition.ctc.styling.punctuator import DecoderPunctuator, Verbatim
+from speechapp.recognition.ctc.styling.punctuator import DecoderPunctuator
 from speechapp.recognition.options import DecodingOptions
 
 
 class CtcModel:
-    languages = (ENGLISH,)
-
     def __init__(self, network: Wav2Vec2, progress: Progress = no_progress) -> None:
         self.network = network
         self.alphabet = Alphabet.from_vocabulary(network.vocabulary, network.encoder.head.outputs, network.blank)
+        self.languages = (ENGLISH,) if self.alphabet.is_english else CODES  # a checkpoint does not name its language
         self._progress = progress
         self._loading = threading.Lock()
 
     def decoder(self, options: DecodingOptions) -> CtcDecoder:
+        english = self.alphabet.is_english  # which is all that the search and the punctuator know
         with self._loading:
             return CtcDecoder(
                 logits=partial(self.logits, gate=self._gate if options.gate else None),
                 frame_samples=self.network.frontend.frame_samples,
                 alphabet=self.alphabet,
-                hints=HintSpotter(options.hints, self.alphabet, options.verbatim),
-                search=None if options.greedy else Search(self.alphabet, self._language),
-                punctuator=Verbatim() if options.verbatim else self._punctuator,
+                hints=HintSpotter(options.hints, self.alphabet),
+                search=Search(self.alphabet, self._language) if english and not options.greedy else None,
+                punctuator=self._punctuator if english and not options.verbatim else None,
             )
 
     def logits(self, window: np.ndarray, work: Workspace, gate: Gate | None = None) -> np.ndarray | None:

@@ -1,6 +1,6 @@
 """Chooses the words of a window, weighing what the encoder heard against what people say.
 
-A window's doubts are mostly far apart, so a list of whole hypotheses would be spent on their combinations. Instead
+A window's errors are mostly far apart, so a list of whole hypotheses would be spent on their combinations. Instead
 the window is split into slots at the spaces that the encoder is sure of, and each slot's words are chosen in steps:
 
 1. Prefix beam search, guided by the lexicon, lists the spellings that fit the letter scores.
@@ -19,12 +19,12 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from speechapp.engine.kernels.workspace import Workspace
+from speechapp.languages.rules import is_filler
 from speechapp.recognition.ctc.language_model import LanguageModel, Tokens
 from speechapp.recognition.ctc.lexicon import load_lexicon
 from speechapp.recognition.ctc.paths import Alphabet, PathWord, beam_search, best_path, greedy_words, words_on_path
 from speechapp.recognition.ctc.respelling import Respeller, Respelling, respelled
-from speechapp.recognition.ctc.spotting import Phrase, Spot
-from speechapp.text.fillers import is_filler
+from speechapp.recognition.ctc.spotting import Phrase, Spot, phrase_path
 
 CONTEXT_TOKENS = 24
 SURE_SPACE = 0.999
@@ -70,8 +70,8 @@ class Choice:
 class Search:
     def __init__(self, alphabet: Alphabet, language: LanguageModel) -> None:
         self._alphabet, self._language, self._lexicon = alphabet, language, load_lexicon()
-        self._weights = WEIGHTS if alphabet.is_english else replace(WEIGHTS, lexicon=0, lexicon_alone=0)
-        self.respeller = Respeller(self._lexicon if alphabet.is_english else None)
+        self._weights = WEIGHTS
+        self.respeller = Respeller(self._lexicon)
 
     def choose(
         self,
@@ -244,10 +244,8 @@ def choose_greedily(
 
 
 def hinted_words(scores: np.ndarray, phrase: Phrase, first: int, stop: int, alphabet: Alphabet) -> list[Choice]:
-    """Time a phrase's words by its best path, on which a space counts as a blank."""
-    heard = scores[first:stop].copy()
-    heard[:, alphabet.blank] = heard[:, [alphabet.blank, alphabet.space]].max(axis=1)
-    path = np.array(best_path(heard, sum(phrase.letters, ()), alphabet.blank))
+    """Times a phrase's words by its best path."""
+    path, _ = phrase_path(scores[first:stop], phrase, alphabet)
     onsets = np.flatnonzero((path != alphabet.blank) & (path != np.concatenate([[alphabet.blank], path[:-1]])))
     starts = onsets[np.cumsum([0, *map(len, phrase.letters[:-1])])].tolist()
     choices = []

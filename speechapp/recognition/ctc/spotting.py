@@ -1,23 +1,17 @@
-"""Keyword spotting: finds the user's hints among the encoder's letter scores."""
+"""Finds the user's hints among the encoder's letter scores: where the words resemble one, it scores its best path."""
 
-import heapq
-import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from speechapp.recognition.ctc.paths import NEVER, Alphabet
-from speechapp.text.hints import as_spoken, sounded
+from speechapp.recognition.ctc.paths import Alphabet, best_path, greedy_words
+from speechapp.text.hints import HintMatcher, as_spoken, letters_of
 
-# A phrase is a candidate while its path scores no further below the best path than this. A long name may be heard
-# far from its spelling and still be unlike anything else; a short one may not.
-SLACK_PER_LETTER = 2.5
-FREE_LETTERS = 2
-MOST_SLACK = 26.0
-SLACK_ON_THE_WAY = 9.0  # on top of that, so that a phrase can start badly
-STRAY_SPACE = 1.5  # the cost of a space inside a word, as when "speechapp" is heard as "speech app"
-BEAM = 64
+FREE_LETTERS = 2  # a hint no longer than this must be heard exactly
+MIN_SIMILARITY = 0.5  # less than for a model that writes whole words: this one spells a strange name by ear
+STRAY_SPACE = 1.5  # the cost of each word too many, as when "speechapp" is heard as "speech app"
 
 
 @dataclass(frozen=True)
@@ -34,94 +28,63 @@ class Spot:
     first: int
     stop: int
     shortfall: float  # how far its best path scores below the best path of all
-    spare: float  # the slack that it did not need
-
-
-@dataclass(eq=False)
-class Node:
-    letter: int
-    depth: int = 0
-    children: dict[int, "Node"] = field(default_factory=dict)
-    ends_word: bool = False
-    past_first_word: bool = False
-    phrase: Phrase | None = None
-
-    @property
-    def slack(self) -> float:
-        return min(MOST_SLACK, SLACK_PER_LETTER * max(0, self.depth - FREE_LETTERS))
 
 
 class HintSpotter:
-    """The phrases, as a tree of letters. Spaces are not in it: the encoder splits and joins strange words at will."""
-
-    def __init__(self, phrases: Sequence[str], alphabet: Alphabet, verbatim: bool = False) -> None:
-        self._alphabet = alphabet
-        self._root = Node(alphabet.blank)
-        for phrase in (*phrases, *(f"{phrase}'s" for phrase in phrases if phrase[-1].isalpha())):
-            self._add(as_spoken(phrase) if verbatim else phrase)
+    def __init__(self, phrases: Sequence[str], alphabet: Alphabet) -> None:
+        self._alphabet, self._matcher = alphabet, HintMatcher(phrases)
+        self._openings = {
+            letters_of("".join(words[:count])) for words in map(str.split, phrases) for count in range(1, len(words))
+        }
+        self._has_phrases = bool(phrases)
 
     def __bool__(self) -> bool:
-        return bool(self._root.children)
-
-    def _add(self, phrase: str) -> None:
-        ids = self._alphabet.ids
-        spellings: list[str] = []
-        letters: list[tuple[int, ...]] = []
-        for word in phrase.split():
-            plain = "".join(c if c in ids else unicodedata.normalize("NFKD", c) for c in sounded(word))
-            if any(c in ids and c != "'" for c in plain):
-                spellings.append(word)
-                letters.append(tuple(ids[c] for c in plain if c in ids))
-            elif spellings:  # a dash between two words is written but not said
-                spellings[-1] += f" {word}"
-        node = self._root
-        for count, word_letters in enumerate(letters, 1):
-            for letter in word_letters:
-                node = node.children.setdefault(letter, Node(letter, node.depth + 1))
-                node.past_first_word |= count > 1
-            node.ends_word = True
-            node.past_first_word |= count < len(letters)
-        if letters and node.phrase is None:
-            node.phrase = Phrase(tuple(spellings), tuple(letters))
+        return self._has_phrases
 
     def spot(self, scores: np.ndarray, boundaries: Sequence[int], exact: bool) -> list[Spot]:
         """The best spots that do not overlap, in order. Each starts and stops at a boundary between words."""
-        blank, space = self._alphabet.blank, self._alphabet.space
-        shortfalls = (scores.max(axis=1, keepdims=True) - scores).tolist()
-        edges, spots = set(boundaries), []
-        alive: dict[tuple[Node, bool], tuple[float, int]] = {}  # (node, in a blank) → (shortfall, first frame)
-        for frame in range(boundaries[0], boundaries[-1] + 1):
-            if frame in edges:
-                spots += [
-                    Spot(node.phrase, first, frame, shortfall, node.slack - shortfall)
-                    for (node, _), (shortfall, first) in alive.items()
-                    if node.phrase and shortfall <= (STRAY_SPACE * node.depth if exact else node.slack)
-                ]
-                alive[self._root, True] = (0.0, frame)
-            if frame == boundaries[-1]:
-                break
-            cost = shortfalls[frame]
-            if exact:
-                cost = [-NEVER if value else 0.0 for value in cost]
-            grown: dict[tuple[Node, bool], tuple[float, int]] = {}
-            for (node, in_blank), (shortfall, first) in alive.items():
-                stray = 0 if node.ends_word or not node.depth else STRAY_SPACE
-                moves = [(node, True, min(cost[blank], cost[space] + stray))]
-                moves += [(child, False, cost[i]) for i, child in node.children.items() if in_blank or i != node.letter]
-                if not in_blank:
-                    moves.append((node, False, cost[node.letter]))
-                for there, blank_now, step in moves:
-                    total = shortfall + step
-                    if total <= there.slack + SLACK_ON_THE_WAY and total < grown.get((there, blank_now), (-NEVER,))[0]:
-                        grown[there, blank_now] = (total, first)
-            alive = dict(heapq.nsmallest(BEAM, grown.items(), key=lambda item: item[1][0] - item[0][0].slack))
-        spots += [
-            Spot(None, first, boundaries[-1], shortfall, NEVER)
-            for (node, _), (shortfall, first) in alive.items()
-            if node.past_first_word and node.children and shortfall <= node.slack
-        ]
+        words = greedy_words(scores, self._alphabet, boundaries[0], boundaries[-1])
+        firsts = [boundaries[bisect_right(boundaries, word.first) - 1] for word in words]
+        stops = [boundaries[bisect_left(boundaries, word.stop)] for word in words]
+        texts, ranked = [word.text for word in words], []
+        for match in self._matcher.matches(texts, 1.0 if exact else MIN_SIMILARITY):
+            phrase, first, stop = self._phrase(match.phrase), firsts[match.first], stops[match.stop - 1]
+            if phrase.letters and stop - first >= frames_needed(phrase):
+                shortfall = STRAY_SPACE * max(0, match.stop - match.first - len(phrase.letters))
+                shortfall += phrase_path(scores[first:stop], phrase, self._alphabet)[1] if match.similarity < 1 else 0
+                if (spare := match.slack(FREE_LETTERS) - shortfall) >= 0 or match.similarity == 1:
+                    ranked.append((spare, Spot(phrase, first, stop, shortfall)))
+        spots = [spot for _, spot in sorted(ranked, key=lambda each: -each[0])]
+        under_way = (i for i in range(len(words)) if letters_of("".join(texts[i:])) in self._openings)
         chosen: list[Spot] = []
-        for spot in sorted(spots, key=lambda spot: -spot.spare):
+        for spot in (*spots, *(Spot(None, firsts[i], boundaries[-1], 0.0) for i in under_way)):
             if all(spot.stop <= other.first or other.stop <= spot.first for other in chosen):
                 chosen.append(spot)
         return sorted(chosen, key=lambda spot: spot.first)
+
+    def _phrase(self, text: str) -> Phrase:
+        ids = self._alphabet.ids
+        spellings: list[str] = []
+        letters: list[tuple[int, ...]] = []
+        for word in text.split():
+            plain = "".join(c if c in ids else letters_of(c) for c in as_spoken(word))
+            if any(c in ids and c not in " '" for c in plain):
+                spellings.append(word)
+                letters.append(tuple(ids[c] for c in plain if c in ids and c != " "))
+            elif spellings:  # a dash between two words is written but not said
+                spellings[-1] += f" {word}"
+        return Phrase(tuple(spellings), tuple(letters))
+
+
+def frames_needed(phrase: Phrase) -> int:
+    """One for each letter, and a blank within each double letter."""
+    letters = np.concatenate(phrase.letters)
+    return len(letters) + int((letters[1:] == letters[:-1]).sum())
+
+
+def phrase_path(scores: np.ndarray, phrase: Phrase, alphabet: Alphabet) -> tuple[np.ndarray, float]:
+    """Its best path and that path's shortfall. A space counts as a blank: strange words are split at will."""
+    heard = scores.copy()
+    heard[:, alphabet.blank] = heard[:, [alphabet.blank, alphabet.space]].max(axis=1)
+    path = np.array(best_path(heard, sum(phrase.letters, ()), alphabet.blank))
+    return path, float((heard.max(axis=1) - heard[np.arange(len(path)), path]).sum())

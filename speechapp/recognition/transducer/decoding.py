@@ -9,7 +9,7 @@ from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.parakeet.network import Parakeet
 from speechapp.engine.scheduler import Turn
-from speechapp.recognition.speech_model import Overlap, Punctuator, Window, WindowResult, WindowSizes
+from speechapp.recognition.speech_model import Overlap, Window, WindowResult, WindowSizes
 from speechapp.recognition.transducer.biasing import HintBiaser
 from speechapp.recognition.transducer.gating import SpeechFrames
 from speechapp.recognition.transducer.seams import Context, after_context, is_repeat, start_of, words_before_cut
@@ -67,7 +67,7 @@ class TransducerDecoder:
     hints: HintBiaser | None
     language: str | None
     reach: Reach
-    punctuator: Punctuator
+    punctuator: None = None
 
     @property
     def sizes(self) -> WindowSizes:

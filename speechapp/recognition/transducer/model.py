@@ -13,7 +13,6 @@ from speechapp.recognition.transducer.biasing import HintBiaser
 from speechapp.recognition.transducer.decoding import REACHES, Encoded, TransducerDecoder
 from speechapp.recognition.transducer.features import window_features
 from speechapp.recognition.transducer.gating import POSSIBLE, SpeechFrames, load_gate
-from speechapp.recognition.transducer.punctuator import TransducerPunctuator
 from speechapp.recognition.transducer.vocabulary import Vocabulary
 
 
@@ -37,7 +36,6 @@ class TransducerModel:
             hints=hints,
             language=options.language,
             reach=REACHES[options.context or "short"],
-            punctuator=TransducerPunctuator(options.language, options.verbatim),
         )
 
     def encode(self, samples: np.ndarray, new_from: int, work: Workspace, gated: bool) -> Encoded | None:

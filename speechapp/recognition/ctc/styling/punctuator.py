@@ -1,7 +1,7 @@
 """Capitals and marks for heard words, as the decoder chooses them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -20,9 +20,8 @@ from speechapp.recognition.ctc.lexicon import Lexicon, load_lexicon
 from speechapp.recognition.ctc.styling.features import STATE_DEPTH, join_tokens, passage_cues, read_word
 from speechapp.recognition.ctc.styling.spans import SPACE, Span, words_in_span
 from speechapp.storage import asset_path
-from speechapp.text.fillers import drop_fillers
-from speechapp.text.numbers import may_be_in_number, write_numbers
-from speechapp.text.words import SENTENCE_ENDS, HeardWord, StyledWord
+from speechapp.text.numbers import may_be_in_number
+from speechapp.text.words import HeardWord, StyledWord
 
 # A passage is what the bridge reads at once. Together these make the 60 words that it was trained on.
 WORDS_BEFORE, WORDS_STYLED, WORDS_AFTER = 20, 34, 6
@@ -38,14 +37,14 @@ class DecoderPunctuator:
     bridge: Bridge
     decoder: Decoder
     sentence_end: SentenceEnd
-    lexicon: Lexicon | None  # None for another language, which has other acronyms and fillers
+    lexicon: Lexicon
     lookahead: int = LOOKAHEAD
 
     @classmethod
-    def load(cls, language: LanguageModel, english: bool = True) -> "DecoderPunctuator":
+    def load(cls, language: LanguageModel) -> "DecoderPunctuator":
         weights = asset_path("decoder.safetensors")
         head = read_sentence_end(asset_path("sentence_end.safetensors"))
-        return cls(language, read_bridge(weights), read_decoder(weights), head, load_lexicon() if english else None)
+        return cls(language, read_bridge(weights), read_decoder(weights), head, load_lexicon())
 
     def punctuate(
         self, before: Sequence[StyledWord], words: Sequence[HeardWord], pause: int | None, turn: Turn
@@ -69,12 +68,6 @@ class DecoderPunctuator:
         texts = [*(word.text + word.mark for word in earlier), last.text]
         tokens, _ = join_tokens([self.language.tokenize(text) for text in texts])
         return self.sentence_end.probability(self.language.states(tokens, turn.workspace), turn.workspace) >= COMPLETE
-
-    def may_continue(self, word: HeardWord) -> bool:
-        return may_be_in_number(word)
-
-    def write(self, before: Sequence[StyledWord], segment: Sequence[StyledWord]) -> list[StyledWord]:
-        return write_numbers(drop_fillers(before, segment) if self.lexicon else segment)
 
     def _read(
         self, before: Sequence[StyledWord], words: Sequence[HeardWord], pause: int | None, work: Workspace
@@ -101,42 +94,11 @@ class DecoderPunctuator:
         texts = [word.text for word in words]
         span = Span.of(texts, [word.letter_probabilities for word in words], mark_before)
         source = self.bridge.spread(meanings, span.words, span.source == SPACE, span.source, span.probabilities)
-        capitals = [self.lexicon.acronym_letters(text) for text in texts] if self.lexicon else []
+        capitals = [self.lexicon.acronym_letters(text) for text in texts]
         choices = span.decode(partial(self.decoder.logits, source=source, work=work), capitals)
-        styled = [StyledWord(word, *read) for word, read in zip(words, span.read(choices, texts), strict=True)]
-        return [_as_hinted(word, styled[i - 1].mark if i else mark_before) for i, word in enumerate(styled)]
-
-
-class Verbatim:
-    """Leaves the words as they were spoken."""
-
-    lookahead = LOOKAHEAD
-
-    def punctuate(
-        self, before: Sequence[StyledWord], words: Sequence[HeardWord], pause: int | None, turn: Turn
-    ) -> list[StyledWord]:
-        return [StyledWord(word, (word.spelling or word.text).lower()) for word in words]
-
-    def is_complete(self, words: Sequence[StyledWord], turn: Turn) -> bool:
-        return False
-
-    def may_continue(self, word: HeardWord) -> bool:
-        return may_be_in_number(word)
-
-    def write(self, before: Sequence[StyledWord], segment: Sequence[StyledWord]) -> list[StyledWord]:
-        return list(segment)
+        return [StyledWord(word, *read) for word, read in zip(words, span.read(choices, texts), strict=True)]
 
 
 def _mark_before(words: Sequence[StyledWord], index: int) -> str:
     """A stream starts as a sentence does."""
     return words[index - 1].mark if index else "."
-
-
-def _as_hinted(word: StyledWord, mark_before: str) -> StyledWord:
-    """A hint keeps the user's spelling. One in plain lower case still takes the capital that starts a sentence."""
-    spelling = word.heard.spelling
-    if not spelling:
-        return word
-    if spelling == word.heard.text and mark_before in SENTENCE_ENDS:
-        return word
-    return replace(word, text=spelling.removesuffix(word.mark) or spelling)
