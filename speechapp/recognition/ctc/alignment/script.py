@@ -11,7 +11,8 @@ from pathlib import Path
 from speechapp.errors import SpeechappError
 from speechapp.formats import readers
 from speechapp.formats.text_files import read_text
-from speechapp.text.readings import ABBREVIATIONS, readings
+from speechapp.languages.rules import is_abbreviation
+from speechapp.text.readings import readings
 from speechapp.transcript import Subtitle, Transcript
 
 MAX_CHARACTERS = 1_000_000  # some 18 hours of speech
@@ -19,7 +20,6 @@ MAX_WORD_CHARACTERS = 300  # anything longer is not a word, but data that has st
 UNWRAPPED_CHARACTERS = 200  # a line this long was not wrapped by an editor, so each line is a paragraph
 
 _SENTENCE_END = re.compile(r"[.?!…]\W*$")
-_DOTTED_NAME = re.compile(rf"\W*((?i:{'|'.join(ABBREVIATIONS)})|[A-HJ-Z]|(\w\.)+\w)\.")  # "Dr.", "J." and "e.g."
 _UNSPOKEN = re.compile(r"\[[^\[\]]{1,300}\]|<\w[\w ]{0,30}>")  # [laughter] and <inaudible>
 _MAYBE_SPOKEN = re.compile(r"\([^()]{1,300}\)")
 _LABEL = re.compile(r"\s*(?P<time>\[[\d:.]+\] )?(?P<name>[^\W\d][\w.'’-]{0,24}(?: [\w.'’-]{1,24}){0,3}) ?:(?!\S)")
@@ -188,4 +188,4 @@ def _followed_by(word: ScriptWord, marks: str) -> ScriptWord:
 
 
 def _ends_sentence(written: str) -> bool:
-    return bool(_SENTENCE_END.search(written)) and not _DOTTED_NAME.fullmatch(written)
+    return bool(_SENTENCE_END.search(written)) and not (written[-1] == "." and is_abbreviation(written[:-1], "en"))
