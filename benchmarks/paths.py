@@ -18,7 +18,7 @@ from benchmarks.turns import Engine, print_table, take_turns
 from speechapp import Recognizer
 from speechapp.audio.files import read_blocks
 from speechapp.engine.kernels.targets import TARGET, cpu_features, runnable_targets
-from speechapp.recognition.ctc.decoding import WINDOW
+from speechapp.recognition.ctc.model import WINDOW
 
 RECORDING = Path(__file__).parents[1] / "recordings/no_pause.flac"
 REFERENCE = f"{TARGET.name}, float32"

@@ -26,7 +26,7 @@ from speechapp.engine.parakeet.features import normalise
 from speechapp.jobs.manifest import read_manifest
 from speechapp.models.catalogue import PARAKEET, find_source
 from speechapp.models.loading import load_network
-from speechapp.recognition.ctc.decoding import WINDOW
+from speechapp.recognition.ctc.model import WINDOW
 from speechapp.recognition.recognizer import Recognizer
 
 CALIBRATION_SECONDS = 240

@@ -4,9 +4,10 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from speechapp.errors import SpeechappError
+    from speechapp.formats.savable import Transcript
     from speechapp.recognition.recognizer import Recognizer
     from speechapp.recognition.stream import Stream
-    from speechapp.transcript import Segment, Transcript, Word
+    from speechapp.transcript import Segment, Word
 
 __all__ = ["Recognizer", "Segment", "SpeechappError", "Stream", "Transcript", "Word"]
 __version__ = "0.1.0"
@@ -16,7 +17,7 @@ _MODULES = {
     "Segment": "transcript",
     "SpeechappError": "errors",
     "Stream": "recognition.stream",
-    "Transcript": "transcript",
+    "Transcript": "formats.savable",
     "Word": "transcript",
 }
 

@@ -7,3 +7,14 @@ class SpeechappError(Exception):
 
 class InvalidInputError(SpeechappError, ValueError):
     """An argument has a value that cannot be used."""
+
+
+class UnreadableAudioError(SpeechappError):
+    """One recording cannot be read. Others may be."""
+
+    def __init__(self, path: object, cause: str) -> None:
+        super().__init__(path, cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: {self.cause}"

@@ -1,9 +1,6 @@
 """What recognition returns. Times are seconds from the start of the audio."""
 
-import os
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal, overload
 
 
 @dataclass(frozen=True)
@@ -60,45 +57,6 @@ class Transcript:
     @property
     def text(self) -> str:
         return " ".join(segment.text for segment in self.segments)
-
-    # The formats are built on the classes above, so these methods import them when they are called.
-
-    @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Transcript":
-        """Read a JSON, SRT or VTT file."""
-        from speechapp.formats.readers import read_transcript
-
-        return read_transcript(path)
-
-    @overload
-    def format(  # type: ignore[overload-overlap]
-        self, name: Literal["docx"], *, max_line_width: int = ..., max_lines: int = ..., times: bool = ...
-    ) -> bytes: ...
-
-    @overload
-    def format(self, name: str = ..., *, max_line_width: int = ..., max_lines: int = ..., times: bool = ...) -> str: ...
-
-    def format(
-        self, name: str = "txt", *, max_line_width: int = 42, max_lines: int = 2, times: bool = False
-    ) -> str | bytes:
-        """The contents of a txt, srt, vtt, tsv, json or md file as text, or of a docx file as bytes."""
-        from speechapp.formats.writers import Layout, find_format
-
-        return find_format(name).write(self, Layout(max_line_width, max_lines, times))
-
-    def save(
-        self,
-        path: str | os.PathLike[str],
-        format: str | None = None,
-        *,
-        max_line_width: int = 42,
-        max_lines: int = 2,
-        times: bool = False,
-    ) -> None:
-        """Write a file, in the format that its extension names unless another is given."""
-        from speechapp.formats.writers import Layout, save
-
-        save(self, Path(path), format or Path(path).suffix[1:], Layout(max_line_width, max_lines, times))
 
 
 def milliseconds(seconds: float) -> int:

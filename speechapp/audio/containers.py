@@ -16,7 +16,7 @@ from av.stream import Disposition
 
 from speechapp.audio import MAX_CHANNELS, MAX_RATE, MIN_RATE
 from speechapp.audio.headers import has_outgrown_header
-from speechapp.errors import SpeechappError
+from speechapp.errors import UnreadableAudioError
 
 # FFmpeg's names for the formats that hold their own sound. Playlists, which would open other files, are left out.
 TIMED_FORMATS = "asf,avi,flac,flv,matroska,mov,mpeg,mpegts,mxf,nut,ogg,rm,wtv"
@@ -39,15 +39,6 @@ _SIGNATURE = re.compile(
 )
 _SYNC_WORD = re.compile(rb"\xff[\xe2-\xfd]|\x0b\x77")  # of MP3, AAC and AC-3; a PCM sample may have the same value
 _TRANSPORT_STREAM = re.compile(rb"G@.{186}(G.{187}){5}", re.DOTALL)
-
-
-class UnreadableAudioError(SpeechappError):
-    def __init__(self, path: object, cause: str) -> None:
-        super().__init__(path, cause)
-        self.cause = cause
-
-    def __str__(self) -> str:
-        return f"{self.args[0]}: {self.cause}"
 
 
 @contextmanager

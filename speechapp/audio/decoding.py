@@ -12,10 +12,10 @@ import numpy as np
 from av.container import InputContainer
 
 from speechapp.audio import containers
-from speechapp.audio.containers import UnreadableAudioError
 from speechapp.audio.damage import Damage
 from speechapp.audio.headers import is_cut_short, next_ogg_stream
 from speechapp.audio.pcm import Samples, pcm_to_floats
+from speechapp.errors import UnreadableAudioError
 
 Packets = Iterator["av.Packet[av.AudioStream] | None"]  # None for each failure to read one
 

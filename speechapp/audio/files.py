@@ -4,9 +4,7 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +14,12 @@ import numpy as np
 import soxr
 
 from speechapp.audio import SAMPLE_RATE
-from speechapp.audio.containers import HEAD_BYTES, UnreadableAudioError, is_container, open_track, track_duration
+from speechapp.audio.containers import HEAD_BYTES, is_container, open_track, track_duration
 from speechapp.audio.damage import Damage
 from speechapp.audio.decoding import decode, decode_arriving
 from speechapp.audio.mixing import ChannelMixer
 from speechapp.audio.pcm import Samples
-from speechapp.errors import InvalidInputError
+from speechapp.errors import InvalidInputError, UnreadableAudioError
 
 __all__ = [
     "HEAD_BYTES",
@@ -29,7 +27,6 @@ __all__ = [
     "copied",
     "is_container",
     "probe",
-    "read_ahead",
     "read_arriving",
     "read_blocks",
     "source_name",
@@ -39,7 +36,6 @@ AudioFile = str | os.PathLike[str] | BinaryIO
 
 BLOCK_SECONDS = 0.5  # a codec's frames are some 20 ms; gathering them spreads the cost of each later call
 ARRIVING_BLOCK_SECONDS = 0.05
-BLOCKS_AHEAD = 16  # 8 s of a file: the next window is ready when this one is done
 
 
 @dataclass(frozen=True)
@@ -97,18 +93,6 @@ def read_arriving(file: Any, name: str, warn: Callable[[str], object] = lambda m
             yield np.ascontiguousarray(mixer.mix(block))
     for message in damage.warnings():
         warn(message)
-
-
-def read_ahead(blocks: Iterator[Samples]) -> Generator[Samples, None, None]:
-    """The same blocks and any error, decoded on a thread of their own, a bounded way ahead of their use."""
-    reader = ThreadPoolExecutor(max_workers=1, thread_name_prefix="read-ahead")
-    try:
-        coming = deque(reader.submit(next, blocks, None) for _ in range(BLOCKS_AHEAD))
-        while (block := coming.popleft().result()) is not None:
-            coming.append(reader.submit(next, blocks, None))
-            yield block
-    finally:
-        reader.shutdown(cancel_futures=True)
 
 
 def source_name(source: AudioFile) -> str:

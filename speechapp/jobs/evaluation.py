@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from speechapp.audio.containers import UnreadableAudioError
 from speechapp.audio.files import probe
+from speechapp.errors import UnreadableAudioError
 from speechapp.jobs.batch.run import run_here
 from speechapp.jobs.batch.tasks import Event, Failed, Finished, Selection, Task
 from speechapp.jobs.scoring import read_manifest, score, wer_by_language

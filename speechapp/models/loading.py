@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from speechapp.engine import CheckpointError
 from speechapp.errors import SpeechappError
 from speechapp.models.catalogue import ModelSource, model_folder, packed_path
-from speechapp.models.packed_file import read_packed, write_packed
+from speechapp.models.packed_file import Packed, read_packed, write_packed
 from speechapp.progress import Progress, Step, no_progress
 
 if TYPE_CHECKING:
@@ -20,12 +20,11 @@ if TYPE_CHECKING:
 FAMILIES = {"Wav2Vec2ForCTC": "wav2vec2", "ParakeetForTDT": "parakeet", "GPT2LMHeadModel": "gpt2"}
 
 
-def load_network(
-    source: ModelSource,
-    precision: str = "int8",
-    progress: Progress = no_progress,
-    architectures: Collection[str] = FAMILIES,
-) -> Any:
+def load_network(source: ModelSource, precision: str = "int8", progress: Progress = no_progress) -> Any:
+    return load_packed(source, precision, progress, FAMILIES).network
+
+
+def load_packed(source: ModelSource, precision: str, progress: Progress, architectures: Collection[str]) -> Packed:
     """A checkpoint that is none of `architectures` is refused."""
     path = packed_path(source, precision)
     try:
@@ -39,7 +38,7 @@ def load_network(
     except OSError as error:
         cure = "set SPEECHAPP_CACHE to a writable folder with room"
         raise SpeechappError(f"model {source.name}: cannot be packed into {path.parent} ({error}); {cure}") from error
-    return packed.network
+    return packed
 
 
 def _pack(source: ModelSource, precision: str, progress: Progress, architectures: Collection[str]) -> Any:

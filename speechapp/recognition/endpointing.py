@@ -1,8 +1,9 @@
-"""Finds pauses by loudness against the noise floor. It says where to close windows, never what is speech."""
+"""Finds pauses by loudness against the noise floor. It says where to cut windows, never what is speech."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from speechapp.audio import SAMPLE_RATE
 
@@ -18,28 +19,35 @@ STEADY_STEPS = 10
 STEADY_RANGE = 3.5  # dB; hiss and hum stay within it, while speech just as strong as they are does not
 
 
-@dataclass(frozen=True)
+class AudioStep(NamedTuple):
+    """A tenth of a second of audio."""
+
+    position: int  # in samples from the start of the stream
+    audio: bytes  # float32
+    level: float = 0.0  # dB
+    is_loud: bool = False  # it stands out from the last few seconds
+    is_steady: bool = False  # the last STEADY_STEPS were so even that no one can have spoken
+
+
 class Endpointer:
-    """The last few seconds' levels, in dB, for each step and band."""
+    def __init__(self) -> None:
+        self.recent: list[list[float]] = []  # the level of each band, for the last few steps
 
-    levels: tuple[tuple[float, ...], ...] = ()
+    def judge(self, samples: np.ndarray, position: int) -> list[AudioStep]:
+        """Take one or more whole steps, the first of which starts at `position`."""
+        slices = samples.reshape(-1, STEP // SLICE, SLICE).astype(np.float64)
+        spectra = np.fft.rfft((slices - slices.mean(axis=2, keepdims=True)) * TAPER)
+        power = np.add.reduceat(np.square(np.abs(spectra)).sum(axis=1), BAND_EDGES, axis=1)[:, :-1]
+        levels = 10 * np.log10(power + 1e-12)
 
-    def after(self, step: np.ndarray) -> "Endpointer":
-        slices = step.reshape(-1, SLICE).astype(np.float64)
-        spectra = np.fft.rfft((slices - slices.mean(axis=1, keepdims=True)) * TAPER)
-        power = np.add.reduceat(np.square(np.abs(spectra)).sum(axis=0), BAND_EDGES)[:-1]
-        return Endpointer((*self.levels[1 - MEMORY :], tuple((10 * np.log10(power + 1e-12)).tolist())))
-
-    @property
-    def is_loud(self) -> bool:
-        """Whether the last step stands out."""
-        peak = max(map(max, self.levels))
-        return any(
-            band[-1] > max(min(band) + ABOVE_FLOOR, peak - BELOW_PEAK) for band in zip(*self.levels, strict=True)
-        )
-
-    @property
-    def is_steady(self) -> bool:
-        """Whether the last STEADY_STEPS were so even that no one can have spoken."""
-        recent = self.levels[-STEADY_STEPS:]
-        return len(recent) == STEADY_STEPS and all(max(b) - min(b) < STEADY_RANGE for b in zip(*recent, strict=True))
+        unheard = np.full((MEMORY - 1 - len(self.recent), levels.shape[1]), np.nan)
+        heard = [*self.recent, *levels.tolist()]
+        self.recent = heard[1 - MEMORY :]
+        memory = sliding_window_view(np.vstack([unheard, heard]), MEMORY, axis=0)  # [step, band, the steps up to it]
+        floor, peak = np.fmin.reduce(memory, axis=2), np.fmax.reduce(memory, axis=(1, 2))[:, None]
+        steady = (np.ptp(memory[:, :, -STEADY_STEPS:], axis=2) < STEADY_RANGE).all(axis=1)
+        loud = (levels > np.maximum(floor + ABOVE_FLOOR, peak - BELOW_PEAK)).any(axis=1) & ~steady
+        # Digital silence would otherwise outweigh any real pause.
+        level = np.maximum(levels.max(axis=1), peak[:, 0] - 2 * BELOW_PEAK)
+        positions, audio = range(position, position + len(samples), STEP), map(bytes, samples.reshape(-1, STEP))
+        return list(map(AudioStep, positions, audio, level.tolist(), loud.tolist(), steady.tolist()))

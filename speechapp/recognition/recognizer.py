@@ -1,52 +1,40 @@
 """The models, loaded once and shared by any number of streams."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from speechapp.audio import SAMPLE_RATE
+from speechapp.audio.recordings import AudioInput, Recording, opened
+from speechapp.audio.samples import Resampler, as_floats
+from speechapp.engine.cores import default_threads
 from speechapp.engine.kernels.jit import compile_kernels
-from speechapp.engine.parakeet.network import Parakeet
 from speechapp.engine.scheduler import Priority, Scheduler
-from speechapp.engine.wav2vec2.network import Wav2Vec2
 from speechapp.errors import InvalidInputError, SpeechappError
+from speechapp.formats import savable
 from speechapp.languages.identification import main_language
 from speechapp.models.catalogue import AUTO, LARGE, find_source
-from speechapp.models.loading import load_network
 from speechapp.progress import Progress, no_progress
-from speechapp.recognition.ctc.decoding import WINDOW
-from speechapp.recognition.ctc.model import CtcModel
-from speechapp.recognition.options import DecodingOptions, with_command_hints
-from speechapp.recognition.recordings import Recording, opened
-from speechapp.recognition.samples import Resampler, as_floats
-from speechapp.recognition.segments import Segmenter
-from speechapp.recognition.speakers.channels import Channel, label_channels
+from speechapp.recognition.ctc.model import WINDOW, CtcModel
+from speechapp.recognition.families import load_model
+from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.pipeline import Transcription
 from speechapp.recognition.speakers.embedding import Embedder
 from speechapp.recognition.speakers.labelling import Labelling, LiveLabeller
 from speechapp.recognition.speech_model import SpeechModel
 from speechapp.recognition.stream import Stream
-from speechapp.recognition.transducer.model import TransducerModel
-from speechapp.text.dictation import dictate
 from speechapp.text.hints import clean_hints
 from speechapp.transcript import Segment, Transcript, milliseconds
 
-__all__ = ["Recognizer", "Stream"]
-
-SPEECH_ARCHITECTURES = ("Wav2Vec2ForCTC", "ParakeetForTDT")
-SPEECH_MODEL_OF: dict[type, Callable[[Any, Progress], SpeechModel]] = {
-    Wav2Vec2: CtcModel,
-    Parakeet: lambda network, progress: TransducerModel(network),
-}
-MOST_DEFAULT_THREADS = 8  # a layer has only 16 heads, and 16 blocks of outputs, to share out
-
 
 class Recognizer:
-    """Speech to text. Threads may share one: they take turns at the engine, a window at a time."""
+    """Speech to text. Threads may share one: they take turns at the engine, a few windows at a time."""
 
     def __init__(
         self,
@@ -63,8 +51,7 @@ class Recognizer:
             raise InvalidInputError(f"threads must be at least 1, not {threads}")
         source = find_source(os.fspath(model))
         self._name, self._precision, self._progress = source.name, precision, progress
-        network = load_network(source, precision, progress, SPEECH_ARCHITECTURES)
-        self._start(SPEECH_MODEL_OF[type(network)](network, progress), threads)
+        self._start(load_model(source, precision, progress), threads)
 
     @classmethod
     def around(cls, model: SpeechModel, threads: int | None = None) -> "Recognizer":
@@ -87,11 +74,11 @@ class Recognizer:
     @property
     def languages(self) -> tuple[str, ...]:
         """The codes of the languages that the model knows."""
-        return self._model.languages
+        return self._model.capabilities.languages
 
     def transcribe(
         self,
-        audio: Recording,
+        audio: AudioInput,
         sample_rate: int = SAMPLE_RATE,
         *,
         hints: Iterable[str] | None = None,
@@ -103,20 +90,29 @@ class Recognizer:
         speakers: int | str | None = None,
         split_channels: bool = False,
         dictation: bool = False,
-    ) -> Transcript:
-        """Transcribe a file, or samples at `sample_rate`. Damage in a file is passed over, with a `UserWarning`."""
+        start: float = 0.0,
+        end: float | None = None,
+        progress: Callable[[float, float | None], object] | None = None,
+    ) -> savable.Transcript:
+        """Transcribe a file, or samples at `sample_rate`. What went wrong, if anything, is in the result's `warnings`.
+
+        `progress` is called with the seconds done and the seconds in all, if they are known. It may raise to cancel.
+        """
         options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers)
-        channels: list[Channel] = []
-        with opened(audio, sample_rate) as recording:
-            for channel in recording.channels(split_channels):
-                stream = self.open_stream(with_command_hints(options) if dictation else options, from_file=True)
-                heard = [segment for block in recording.blocks(channel) for segment in stream.feed(block)]
-                heard += stream.finish()
-                heard = dictate(heard, capitals=not verbatim) if dictation else heard
-                channels.append(Channel(as_channel(heard, channel), recording.blocks(channel)))
-            if speakers:
-                return self.transcript_of(label_channels(channels, speakers, self.label_speakers), options)
-        return self.transcript_of((segment for each in channels for segment in each.segments), options)
+        with opened(audio, sample_rate, start, end) as recording:
+            if split_channels:
+                recording.split_channels()
+            total = recording.seconds() if progress else None
+            transcription = Transcription(self, recording, options, dictation)
+            with closing(transcription.steps()) as steps:
+                for _ in steps:
+                    done = transcription.seconds / len(recording.channels)
+                    if progress:
+                        progress(done, None if total is None else max(done, total))
+            if progress and done != total:  # a header's length is seldom exact
+                progress(done, done)
+        _warn_of_damage(recording)
+        return savable.savable(transcription.transcript)
 
     def stream(
         self,
@@ -136,26 +132,24 @@ class Recognizer:
 
     def align(
         self,
-        audio: Recording,
+        audio: AudioInput,
         text: str | os.PathLike[str] | Transcript,
         sample_rate: int = SAMPLE_RATE,
         *,
         keep_lines: bool = False,
-    ) -> Transcript:
+    ) -> savable.Transcript:
         """Give times to a script or subtitles. A `str` is the text itself. With Parakeet, this loads `large`."""
         from speechapp.recognition.ctc.alignment.aligner import align_text
 
         with opened(audio, sample_rate) as recording:
-            return align_text(self._aligner, recording.blocks(), text, keep_lines=keep_lines, warn=recording.warn)
+            aligned = align_text(self._aligner, recording.blocks(), text, keep_lines=keep_lines, warn=recording.warn)
+        _warn_of_damage(recording)
+        return savable.savable(replace(aligned, warnings=tuple(recording.warnings)))
 
     @property
     def letters(self) -> tuple[str, ...]:
         """What each column of `logits` stands for: a lower-case letter, " ", or "" for the blank and other specials."""
         return self._ctc.alphabet.letters
-
-    @property
-    def blank(self) -> int:
-        return self._ctc.alphabet.blank
 
     @property
     def frame_samples(self) -> int:
@@ -179,27 +173,20 @@ class Recognizer:
 
         It gives no speakers either: `labelling` does better, once the whole file has been heard.
         """
-        if options.language and options.language not in self.languages:
-            raise InvalidInputError(f"{self._name} knows only English; for {options.language}, use the model parakeet")
-        decoder = self._model.decoder(replace(options, context=options.context or ("long" if from_file else "short")))
+        capabilities = self._model.capabilities
+        if options.language and options.language not in capabilities.languages:
+            raise InvalidInputError(f"{self._name} does not know the language {options.language}; use the model auto")
+        if options.hints and not capabilities.takes_hints:
+            raise InvalidInputError(f"{self._name} takes no hints; use the model auto")
+        options = replace(options, context=options.context or ("long" if from_file else "short"))
         priority = Priority.FILE if from_file else Priority.LIVE
         # Made for a file too, so that a model with no speaker head is refused before the work and not after it.
         labeller = LiveLabeller(options.speakers, self._embedder(priority)) if options.speakers else None
-        segmenter = Segmenter(options, self.languages, decoder.punctuator)
-        return Stream(
-            Resampler(sample_rate), decoder, segmenter, self._scheduler, priority, None if from_file else labeller
-        )
+        engine = self._scheduler, self.threads, priority
+        return Stream(self._model, options, Resampler(sample_rate), *engine, None if from_file else labeller)
 
     def labelling(self, segments: Iterable[Segment], speakers: int | str) -> Labelling:
         return Labelling(segments, speakers, self._embedder(Priority.FILE))
-
-    def label_speakers(
-        self, segments: Iterable[Segment], blocks: Iterable[np.ndarray], speakers: int | str
-    ) -> list[Segment]:
-        labelling = self.labelling(segments, speakers)
-        for block in blocks:
-            labelling.feed(block)
-        return labelling.finish()
 
     def transcript_of(self, segments: Iterable[Segment], options: DecodingOptions) -> Transcript:
         """In order of time, with the language that was heard."""
@@ -207,7 +194,7 @@ class Recognizer:
         return replace(transcript, language=main_language(transcript.segments, options.language))
 
     def _embedder(self, priority: Priority) -> Embedder:
-        return Embedder(self._model.network, self._name, partial(self._scheduler.turn, priority))
+        return Embedder(self._model.capabilities.voices, self._name, partial(self._scheduler.turn, priority))
 
     @property
     def _ctc(self) -> CtcModel:
@@ -224,10 +211,6 @@ class Recognizer:
         return aligner
 
 
-def as_channel(segments: Iterable[Segment], channel: int | None) -> list[Segment]:
-    return [segment if channel is None else replace(segment, speaker=f"Channel {channel + 1}") for segment in segments]
-
-
-def default_threads(processes: int = 1) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(max(1, cores // processes), MOST_DEFAULT_THREADS)
+def _warn_of_damage(recording: Recording) -> None:
+    for message in recording.warnings:
+        warnings.warn(f"{recording.name}: {message}", stacklevel=3)

@@ -6,11 +6,16 @@ from typing import Any
 
 from speechapp import __version__
 from speechapp.errors import InvalidInputError
-from speechapp.recognition.endpointing import Endpointer
+from speechapp.recognition.endpointing import AudioStep
+from speechapp.recognition.seams import Seam
 from speechapp.recognition.segments import SegmenterState
+from speechapp.recognition.windows import WindowCutter, WindowSizes
 from speechapp.text.words import HeardWord, StyledWord
 
-PLAIN_VALUES = {(kind.__module__, kind.__name__): kind for kind in (HeardWord, Endpointer, SegmenterState, StyledWord)}
+PLAIN_VALUES = {
+    (kind.__module__, kind.__name__): kind
+    for kind in (HeardWord, Seam, AudioStep, WindowCutter, WindowSizes, SegmenterState, StyledWord)
+}
 
 
 class PlainUnpickler(pickle.Unpickler):

@@ -1,10 +1,8 @@
-"""All that a stream knows of a speech model: it hears a window and gives timed words, and it states its window sizes.
+"""All that the rest of the program knows of a speech model. Each family implements this in a folder of its own."""
 
-Positions and lengths are in samples, and positions count from the start of the stream.
-"""
-
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -12,57 +10,11 @@ from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.scheduler import Turn
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.segments import Punctuator
+from speechapp.recognition.windows import Window, WindowSizes
 from speechapp.text.words import HeardWord
 
-
-@dataclass(frozen=True)
-class Overlap:
-    """What two neighbouring windows both hear, on either side of the cut between their words."""
-
-    margin: int  # the first window's words stop at least this far from its end
-    context: int  # the second window starts at least this far before the cut
-
-
-@dataclass(frozen=True)
-class WindowSizes:
-    longest: int
-    when_full: Overlap  # of a window that closes in the middle of speech
-    at_pause: Overlap
-    shortest: int = 0  # a window with less new audio than this stays open through a pause,
-    long_pause: int = 0  # unless the pause lasts this long
-    partial: int | None = None  # a partial hears no more than about this; what it heard before that stands
-
-
-@dataclass(frozen=True)
-class Window:
-    samples: np.ndarray
-    start: int
-    kept_from: int  # what lies before this is context, whose words the last window gave
-    overlap: Overlap  # with the next window
-    history: tuple[Any, ...]  # from the last window's result; empty at the start of a stream
-
-
-@dataclass(frozen=True)
-class WindowResult:
-    words: tuple[HeardWord, ...]
-    cut: int  # every word before this has now been given
-    restart: int  # where the next window starts
-    unfinished: bool  # whether a word was left for it
-    history: tuple[Any, ...]  # whatever the model wants to know next time, as plain values and `HeardWord`s
-    guesses: tuple[HeardWord, ...] = ()  # at the words after the cut, from a model that limits its partials
-
-
-class WindowDecoder(Protocol):
-    """A model with one stream's options. It remembers nothing, so hearing a window for a partial changes nothing."""
-
-    @property
-    def sizes(self) -> WindowSizes: ...
-
-    @property
-    def punctuator(self) -> Punctuator | None: ...
-
-    def hear(self, window: Window, turn: Turn, quickly: bool = False) -> WindowResult:
-        """`quickly` allows a rougher result, for a partial."""
+Encoded = TypeVar("Encoded")  # what a model's encoder makes of a window. Only its own sessions look inside
+Encoded_contra = TypeVar("Encoded_contra", contravariant=True)
 
 
 class VoiceEncoder(Protocol):
@@ -74,12 +26,40 @@ class VoiceEncoder(Protocol):
     def voice_states(self, window: np.ndarray, work: Workspace, layers: int) -> Frames: ...
 
 
-class SpeechModel(Protocol):
-    @property
-    def network(self) -> VoiceEncoder: ...
+@dataclass(frozen=True)
+class Capabilities:
+    languages: tuple[str, ...]
+    windows: Mapping[str, WindowSizes]  # for "short" and for "long" context
+    word_time_error: int  # samples by which a word's time may differ between two windows
+    voices: VoiceEncoder
+    punctuates: bool = True  # if not, its sessions bring a `punctuator`
+    takes_hints: bool = True
+    translates: bool = False
+
+
+class Session(Protocol[Encoded_contra]):
+    """A model with one stream's options."""
+
+    state: tuple[Any, ...]  # all that it remembers of earlier windows, as plain values that a checkpoint can hold
 
     @property
-    def languages(self) -> tuple[str, ...]: ...
+    def punctuator(self) -> Punctuator | None: ...
 
-    def decoder(self, options: DecodingOptions) -> WindowDecoder:
+    def decode(self, windows: Sequence[Encoded_contra], turn: Turn, draft: bool = False) -> list[list[HeardWord]]:
+        """The words of the stream's next windows, timed from each one's start. Context and margin may be included.
+
+        How the windows are grouped into calls changes nothing. A `draft` may be rougher, and leaves `state` alone.
+        """
+
+
+class SpeechModel(Protocol[Encoded]):
+    """Loaded once, and shared by all streams."""
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    def encode(self, windows: Sequence[Window], turn: Turn, gate: bool = True) -> list[Encoded]:
+        """Each result depends on its own window alone. With `gate`, work may stop early where no one speaks."""
+
+    def session(self, options: DecodingOptions) -> Session[Encoded]:
         """This may load more networks, if the options need them."""

@@ -189,7 +189,7 @@ async def _raise_on_disconnect(request: Request) -> None:
 
 def _response(job: FileJob, response_format: str, summary: Json) -> Response:
     transcript = job.transcript
-    headers = {"Speechapp-Warning": "; ".join(job.warnings)} if job.warnings else {}
+    headers = {"Speechapp-Warning": "; ".join(job.transcript.warnings)} if job.transcript.warnings else {}
     if response_format in TEXT_FORMATS:
         return PlainTextResponse(transcript.format(TEXT_FORMATS[response_format]), headers=headers)
     body = summary

@@ -19,9 +19,11 @@ from tests.files.media import HELLO, MEETING, encode
 # The real command line, with a checkpoint after every block. It gets a signal in the middle of its nth write.
 DOOMED = """
 import itertools, os, sys
+from speechapp.audio import batches
 from speechapp.cli.main import main
 from speechapp.jobs.batch import transcription
 transcription.CHECKPOINT_SECONDS, transcription.CHECKPOINT_SHARE = 0, float("inf")
+batches.GROWTH = 1
 stop, nth, writes = int(sys.argv.pop()), int(sys.argv.pop()), itertools.count(1)
 os.fsync = lambda file: next(writes) == nth and os.kill(os.getpid(), stop)
 main()
@@ -30,6 +32,7 @@ main()
 
 @pytest.fixture
 def eager(monkeypatch):
+    monkeypatch.setattr("speechapp.audio.batches.GROWTH", 1)
     monkeypatch.setattr(transcription, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(transcription, "CHECKPOINT_SHARE", float("inf"))
 
@@ -109,7 +112,7 @@ def test_a_checkpoint_that_cannot_be_used_is_ignored(fault, run, model, eager, m
     if fault.startswith("cut"):
         checkpoint.write_bytes(checkpoint.read_bytes()[: -1000 if "state" in fault else 20])
     elif fault == "other version":
-        monkeypatch.setattr("speechapp.jobs.batch.checkpoints.__version__", "99")
+        monkeypatch.setattr("speechapp.recognition.saved_state.__version__", "99")
     assert run("transcribe", HELLO, "-o", "out").exit_code == 0
     assert model.seconds == pytest.approx(len(samples_of("hello")) / RATE)
 

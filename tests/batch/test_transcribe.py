@@ -180,7 +180,7 @@ def test_a_file_cut_short_is_transcribed_with_a_warning(run):
         (np.c_[hello, hello * 0], ["--channel", 2], "channel 2 is silent; --channel N picks one of its 2 channels"),
         (np.r_[hello * 0, hello], ["--end", 1], "that part of the audio is silent"),
         (np.random.default_rng(0).normal(0, 0.1, RATE), [], "noise or music, or it may not be English speech"),
-        (clip[::-1], ["--no-gate"], "unsure; it may not be English speech (--model parakeet"),
+        (clip[::-1], ["--no-gate"], "unsure; it may not be English speech (--model auto"),
         (hello, ["--split-channels"], "it is mono, so --split-channels does nothing; --speakers auto"),
         (np.c_[hello, hello], ["--split-channels"], "its channels have the same speech"),
     ],
@@ -233,7 +233,7 @@ def test_documents_pictures_and_subtitles_are_no_failures(run):
     assert (result.exit_code, result.stderr.count("passed over")) == (0, len(suffixes))
 
 
-@pytest.mark.parametrize("step", ["plan.probe", "transcription.read_blocks", "outputs.Outputs.write"])
+@pytest.mark.parametrize("step", ["plan.probe", "transcription.Recording", "outputs.Outputs.write"])
 def test_an_unexpected_error_fails_only_its_own_file(step, run, monkeypatch):
     real, errors = pkgutil.resolve_name(f"speechapp.jobs.batch.{step}"), [ValueError("odd")]
 

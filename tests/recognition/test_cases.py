@@ -1,11 +1,13 @@
 """Inputs that are known to break transcribers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soxr
 
 from speechapp import SpeechappError
-from speechapp.recognition.ctc import decoding
+from speechapp.recognition.ctc.model import SIZES
 from tests.clips import RATE, samples_of, text_of, wrong_words
 
 CLIP = samples_of("clip")
@@ -47,7 +49,7 @@ def test_a_longer_window_is_refused(recognizer):
 
 @pytest.mark.parametrize("tenths", range(30, 51, 2))
 def test_no_word_is_harmed_at_a_windows_edge(recognizer, monkeypatch, tenths):
-    monkeypatch.setattr(decoding, "WINDOW", tenths * RATE // 10)
+    monkeypatch.setitem(recognizer._model.capabilities.windows, "long", replace(SIZES, longest=tenths))
     assert recognizer.transcribe(samples_of("no_pause"), verbatim=True, greedy=True).text == text_of("no_pause")
 
 

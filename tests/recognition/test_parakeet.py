@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from speechapp.audio.files import read_blocks
 from speechapp.models.catalogue import PARAKEET
 from speechapp.models.loading import load_network
 from speechapp.recognition.transducer import decoding
-from speechapp.recognition.transducer.model import TransducerModel
+from speechapp.recognition.transducer.model import SHORT, TransducerModel
 from tests.clips import RATE, samples_of, text_of
 
 CLIP, HELLO, NO_PAUSE = (samples_of(name) for name in ("clip", "hello", "no_pause"))
@@ -108,11 +109,8 @@ def test_a_sentence_that_the_transducer_skips_is_heard_again(parakeet, monkeypat
 @pytest.mark.parametrize("lead", [0.0, 0.13, 0.26])
 def test_a_seam_does_not_show_wherever_it_falls(parakeet, monkeypatch, lead):
     """Windows of under 5 s put five seams in the clip, and `lead` moves them all."""
-    reach = decoding.REACHES["short"]
-    sizes = decoding.replace(reach.sizes, longest=decoding.seconds(4.6 + 2 * lead))
-    monkeypatch.setitem(
-        decoding.REACHES, "short", decoding.replace(reach, sizes=sizes, context=3 * RATE, filled=0x10000)
-    )
+    sizes = replace(SHORT, longest=round(76 + 20 * lead), context=30, cut_range=10)
+    monkeypatch.setitem(parakeet._model.capabilities.windows, "short", sizes)
     transcript = parakeet.transcribe(np.concatenate([zeros(lead), NO_PAUSE]), context="short")
     assert plain(transcript) == text_of("no_pause")
     for before, word in zip(transcript.words, transcript.words[1:], strict=False):
@@ -211,7 +209,7 @@ def test_what_needs_letters_names_large(parakeet, base_recognizer):
     for attempt in (lambda: parakeet.letters, lambda: parakeet.logits(HELLO)):
         with pytest.raises(SpeechappError, match="large"):
             attempt()
-    with pytest.raises(SpeechappError, match="parakeet"):
+    with pytest.raises(SpeechappError, match="auto"):
         base_recognizer.stream(language="de")
 
 

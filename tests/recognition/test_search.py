@@ -23,7 +23,7 @@ def letter_scores(recognizer, script):
     logits = np.full((len(frames) + 20, len(recognizer.letters)), -25, np.float32)
     for frame, choices in enumerate(["_"] * 10 + frames + ["_"] * 10):
         for rank, letter in enumerate(choices):
-            logits[frame, recognizer.blank if letter == "_" else recognizer.letters.index(letter)] = -rank
+            logits[frame, recognizer.letters.index("") if letter == "_" else recognizer.letters.index(letter)] = -rank
     return logits
 
 

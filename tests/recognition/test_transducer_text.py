@@ -7,9 +7,8 @@ from speechapp.languages.codes import EUROPEAN
 from speechapp.languages.identification import identify
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.segments import Segmenter
-from speechapp.recognition.transducer.decoding import without_babble
+from speechapp.recognition.transducer.decoding import without_loops
 from speechapp.recognition.transducer.gating import SpeechFrames
-from speechapp.recognition.transducer.seams import Context, after_context
 from speechapp.recognition.transducer.vocabulary import Vocabulary
 from speechapp.text.words import HeardWord
 
@@ -66,25 +65,6 @@ def test_verbatim_has_no_capitals_marks_or_digits(script, language, expected):
     assert written(script, language, verbatim=True) == [expected]
 
 
-def context(script, next_words=()):
-    words = heard(script)
-    return Context(np.zeros(words[-1].start + WORD, np.float32).tobytes(), tuple(words), next_words)
-
-
-@pytest.mark.parametrize("drift", range(-2560, 2561, 1280))
-@pytest.mark.parametrize(("old", "new"), [("it is easily moulded and", "produced here"), ("no no", "no thanks")])
-def test_a_seam_neither_loses_nor_doubles_a_word(old, new, drift):
-    words = after_context(heard(f"{old} {new}", drift), context(old, tuple(new.split())))
-    assert [word.text for word in words] == new.split()
-
-
-def test_the_word_before_a_seam_gets_the_mark_that_it_has_with_what_follows():
-    segmenter, first = Segmenter(DecodingOptions(), EUROPEAN, None), heard("It is moulded and.")
-    rest = after_context(heard("It is moulded and produced here."), context("It is moulded and."))
-    finals = segmenter.advance(first, first[-1].end, None) + segmenter.advance(rest, rest[-1].end, None)
-    assert [segment.text for segment in finals + segmenter.flush(None)] == ["It is moulded and produced here."]
-
-
 def test_after_a_final_full_stop_the_next_word_has_a_capital():
     assert written("We left. _ _ _ _ _ and came back.") == ["We left.", "And came back."]
 
@@ -114,8 +94,8 @@ def test_a_phrase_recited_on_one_spot_is_dropped_and_the_fastest_real_speech_is_
     before, after = at_frames("my very best", (0, 3, 7)), at_frames("and then", (40, 43))
     recited = at_frames("I'm not sure if you're not sure if you're not", (20, 21, 21, 21, 21, 21, 22, 22, 22, 22))
     hurried = at_frames("I don't know if it is", range(20, 26))
-    assert without_babble(before + recited + after) == before + after
-    assert without_babble(before + hurried + after) == before + hurried + after
+    assert without_loops(before + recited + after) == before + after
+    assert without_loops(before + hurried + after) == before + hurried + after
 
 
 @pytest.mark.parametrize(("frames_early", "is_kept"), [(0, True), (7, True), (20, False)])

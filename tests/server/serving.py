@@ -24,9 +24,9 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 
 from speechapp import Transcript
+from speechapp.audio.samples import Resampler
 from speechapp.engine.scheduler import Priority
 from speechapp.recognition.options import DecodingOptions
-from speechapp.recognition.samples import Resampler
 from speechapp.server.options import Limits, ServerOptions
 from speechapp.server.run import Server, bind
 from speechapp.server.service import Service

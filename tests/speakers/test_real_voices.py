@@ -18,6 +18,13 @@ from tests.speakers.voices import GUEST, HOST, INTERVIEW, VISITOR, talk
 from training.speakers.conversations import with_effort
 
 
+def label_speakers(model, segments, blocks, speakers):
+    labelling = model.labelling(segments, speakers)
+    for block in blocks:
+        labelling.feed(block)
+    return labelling.finish()
+
+
 @pytest.fixture(scope="module", params=["parakeet", "recognizer"], ids=["parakeet", "large"])
 def model(request):
     return request.getfixturevalue(request.param)
@@ -30,7 +37,7 @@ def unlabelled(model):
 
 @pytest.mark.parametrize("speakers", ["auto", 2])
 def test_a_one_word_answer_has_its_own_speaker_and_no_word_changes(model, unlabelled, speakers):
-    labelled = model.label_speakers(unlabelled.segments, [INTERVIEW.samples], speakers)
+    labelled = label_speakers(model, unlabelled.segments, [INTERVIEW.samples], speakers)
     INTERVIEW.assert_labelled(labelled)
     assert tuple(word for segment in labelled for word in segment.words) == unlabelled.words
     assert {segment.speaker for segment in unlabelled.segments} == {None}
@@ -42,12 +49,12 @@ def test_a_segment_is_split_where_a_reply_comes_with_no_pause(request, name, blu
     hasty = talk((1, HOST[1]), (2, GUEST[0]), (1, HOST[3], 0), (2, GUEST[2]))
     *before, question, reply = model.transcribe(hasty.samples).segments
     joined = replace(question, words=question.words + reply.words)
-    hasty.assert_labelled(model.label_speakers([*before, joined], [hasty.samples], "auto"), blur)
+    hasty.assert_labelled(label_speakers(model, [*before, joined], [hasty.samples], "auto"), blur)
 
 
 def test_labels_depend_on_neither_block_size_nor_level(model, unlabelled):
     blocks = np.array_split(INTERVIEW.samples / 500, 37)
-    INTERVIEW.assert_labelled(model.label_speakers(unlabelled.segments, blocks, "auto"))
+    INTERVIEW.assert_labelled(label_speakers(model, unlabelled.segments, blocks, "auto"))
 
 
 def test_one_person_for_ten_minutes_loud_and_soft_is_one_speaker(parakeet):
@@ -55,7 +62,7 @@ def test_one_person_for_ten_minutes_loud_and_soft_is_one_speaker(parakeet):
     segments, seconds = parakeet.transcribe(once.samples).segments, len(once.samples) / RATE
     efforts = np.random.default_rng(0).uniform(-1, 1, round(600 / seconds))
     repeated = [moved(segment, turn * seconds) for turn in range(len(efforts)) for segment in segments[turn % 3 :: 3]]
-    labelled = parakeet.label_speakers(repeated, (with_effort(once.samples, effort) for effort in efforts), "auto")
+    labelled = label_speakers(parakeet, repeated, (with_effort(once.samples, effort) for effort in efforts), "auto")
     assert {segment.speaker for segment in labelled} == {"Speaker 1"}
 
 

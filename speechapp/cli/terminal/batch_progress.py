@@ -98,7 +98,7 @@ class BatchProgress:
         else:
             self.done += 1
             self._seconds += event.seconds
-            for warning in event.warnings:
+            for warning in event.transcript.warnings:
                 self.say(f"{event.name}: warning: {warning}")
 
     def say(self, message: str) -> None:

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from speechapp.audio.containers import UnreadableAudioError
 from speechapp.audio.files import AudioInfo, probe
-from speechapp.errors import SpeechappError
+from speechapp.errors import SpeechappError, UnreadableAudioError
 from speechapp.formats.writers import FORMATS
 from speechapp.jobs.batch.checkpoints import CheckpointFile
 from speechapp.jobs.batch.inputs import Input, find_inputs

@@ -49,7 +49,6 @@ class Finished:
     name: str
     transcript: Transcript
     seconds: float = 0.0  # of audio transcribed in this run, so not what a checkpoint held
-    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

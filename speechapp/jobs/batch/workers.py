@@ -11,6 +11,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from speechapp.engine.cores import default_threads
 from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Task
 from speechapp.jobs.batch.transcription import transcribe_task
@@ -85,8 +86,6 @@ def run_in_workers(
 def _serve(pipe: Connection, model: ModelOptions, jobs: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process; the parent handles it
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    from speechapp.recognition.recognizer import default_threads
-
     model = replace(model, threads=model.threads or default_threads(jobs))
     with suppress(EOFError, ConnectionError):
         try:

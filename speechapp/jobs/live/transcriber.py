@@ -10,7 +10,7 @@ from speechapp.transcript import Segment
 
 if TYPE_CHECKING:
     from speechapp import Stream
-    from speechapp.recognition.samples import Audio
+    from speechapp.audio.samples import Audio
 
 PARTIAL_SECONDS = 0.25  # of new audio between partials: about one word
 IDLE_SHARE = 0.04  # of one core, for partials that find no word

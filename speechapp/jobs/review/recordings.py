@@ -85,6 +85,6 @@ class Transcription:
                 if isinstance(event, Advanced):
                     yield Transcribed(event.seconds, total, event.segments)
                 elif isinstance(event, Finished):
-                    yield Transcribed(total or 0, total, warnings=event.warnings)
+                    yield Transcribed(total or 0, total, warnings=event.transcript.warnings)
                 elif isinstance(event, Failed):
                     raise SpeechappError(f"{event.name}: {event.cause}")

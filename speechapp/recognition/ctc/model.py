@@ -2,40 +2,61 @@
 
 import math
 import threading
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.kernels.workspace import Workspace
+from speechapp.engine.scheduler import Turn
 from speechapp.engine.wav2vec2.gate import Gate
 from speechapp.engine.wav2vec2.network import Wav2Vec2
 from speechapp.languages.codes import CODES, ENGLISH
 from speechapp.models.catalogue import LANGUAGE
 from speechapp.models.loading import load_network
 from speechapp.progress import Progress, no_progress
-from speechapp.recognition.ctc.decoding import CtcDecoder
+from speechapp.recognition.ctc.decoding import CtcSession, Encoded
 from speechapp.recognition.ctc.gating import is_speech, load_gate
 from speechapp.recognition.ctc.language_model import LanguageModel
 from speechapp.recognition.ctc.paths import Alphabet
 from speechapp.recognition.ctc.search import Search
 from speechapp.recognition.ctc.spotting import HintSpotter
 from speechapp.recognition.ctc.styling.punctuator import DecoderPunctuator
-from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.options import CONTEXTS, DecodingOptions
+from speechapp.recognition.speech_model import Capabilities
+from speechapp.recognition.windows import Window, WindowSizes
+
+WINDOW = 5 * SAMPLE_RATE
+# The encoder suffers more from missing what came before a word than what comes after it.
+SIZES = WindowSizes(longest=50, context=12, margin=4, context_at_pause=2)
 
 
 class CtcModel:
     def __init__(self, network: Wav2Vec2, progress: Progress = no_progress) -> None:
         self.network = network
         self.alphabet = Alphabet.from_vocabulary(network.vocabulary, network.encoder.head.outputs, network.blank)
-        self.languages = (ENGLISH,) if self.alphabet.is_english else CODES  # a checkpoint does not name its language
+        self.capabilities = Capabilities(
+            languages=(ENGLISH,) if self.alphabet.is_english else CODES,  # a checkpoint does not name its language
+            windows=dict.fromkeys(CONTEXTS, SIZES),
+            word_time_error=2 * network.frontend.frame_samples,
+            punctuates=False,
+            voices=network,
+        )
+        self._gate = load_gate(network.frontend)
         self._progress = progress
         self._loading = threading.Lock()
 
-    def decoder(self, options: DecodingOptions) -> CtcDecoder:
+    def encode(self, windows: Sequence[Window], turn: Turn, gate: bool = True) -> list[Encoded]:
+        def encode_one(window: Window, work: Workspace) -> Encoded:
+            return Encoded(window, self.logits(window.samples, work, self._gate if gate else None))
+
+        return turn.map(encode_one, windows)
+
+    def session(self, options: DecodingOptions) -> CtcSession:
         english = self.alphabet.is_english  # which is all that the search and the punctuator know
         with self._loading:
-            return CtcDecoder(
-                logits=partial(self.logits, gate=self._gate if options.gate else None),
+            return CtcSession(
                 frame_samples=self.network.frontend.frame_samples,
                 alphabet=self.alphabet,
                 hints=HintSpotter(options.hints, self.alphabet),
@@ -53,10 +74,6 @@ class CtcModel:
             return None
         logits = self.network.encoder.logits(features, work).copy()
         return logits if is_speech(odds, logits, self.alphabet) else None
-
-    @cached_property
-    def _gate(self) -> Gate | None:
-        return load_gate(self.network.frontend)
 
     @cached_property
     def _language(self) -> LanguageModel:

@@ -1,11 +1,4 @@
-"""Where to cut a window, so that no word is dropped, doubled or split.
-
-        window n    |----------------- kept -----------------|- margin -|
-        window n+1                             |-- context --|------- kept ------- ...
-                                            restart         cut
-
-Both the cut and the restart lie between words. Everything here is counted in frames.
-"""
+"""Moves a window's cut to a gap between words, so that the search never sees half of one. All is counted in frames."""
 
 from collections.abc import Sequence
 
@@ -13,7 +6,7 @@ from speechapp.recognition.ctc.paths import PathWord
 from speechapp.recognition.ctc.spotting import Spot
 
 ONSET = 10  # a word's sound starts before its first letter is scored, so a cut stays 0.2 s ahead where it can
-LONGEST_WORD = 60  # no step back to a gap is longer than 1.2 s
+LONGEST_STEP_BACK = 45  # 0.9 s: the next window's context must hold what is left for it
 DRIFT = 4  # the same gap may move this far between two windows
 
 
@@ -49,16 +42,11 @@ def choose_cut(words: Sequence[PathWord], spots: Sequence[Spot], frames: int, li
     """The last gap before the limit that is not inside a hint. It is never far back, or the stream would stall."""
     cut = last_gap(words, frames, limit)
     for spot in spots:
-        if limit - LONGEST_WORD <= spot.first < cut and not (spot.phrase and lies_before(spot, words, cut)):
+        if limit - LONGEST_STEP_BACK <= spot.first < cut and not (spot.phrase and lies_before(spot, words, cut)):
             return spot.first
-    return cut if cut >= limit - LONGEST_WORD else limit
+    return cut if cut >= limit - LONGEST_STEP_BACK else limit
 
 
 def lies_before(spot: Spot, words: Sequence[PathWord], cut: int) -> bool:
     inside = [word for word in words if word.first < spot.stop and spot.first < word.stop]
     return bool(inside) and inside[-1].stop <= cut
-
-
-def choose_restart(words: Sequence[PathWord], frames: int, latest: int) -> int:
-    restart = last_gap(words, frames, latest)
-    return restart if restart >= latest - LONGEST_WORD else latest

@@ -10,7 +10,6 @@ import numpy as np
 from speechapp.audio import SAMPLE_RATE
 from speechapp.transcript import Segment, milliseconds
 
-# `Recognizer.label_speakers`
 Labeller = Callable[[list[Segment], Iterable[np.ndarray], int | str], list[Segment]]
 
 

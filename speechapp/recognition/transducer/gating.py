@@ -7,6 +7,7 @@ import numpy as np
 
 from speechapp.engine.parakeet.gate import FrameGate
 from speechapp.engine.parakeet.network import Parakeet
+from speechapp.recognition.windows import Window
 from speechapp.storage import asset_path
 from speechapp.text.words import HeardWord
 
@@ -30,9 +31,6 @@ class SpeechFrames:
     frame_samples: int
     drops_words: bool
 
-    def after(self, start: int, length: int) -> "SpeechFrames":
-        return replace(self, odds=self.odds[round(start / self.frame_samples) :][: length // self.frame_samples])
-
     def any_from(self, start: int) -> bool:
         return not self.drops_words or bool((self.odds[start // self.frame_samples :] >= POSSIBLE).any())
 
@@ -50,13 +48,16 @@ class SpeechFrames:
         start, end = int(spoken[0]) * self.frame_samples, int(spoken[-1] + 2) * self.frame_samples
         return replace(word, start=max(word.start, start), end=min(word.end, end))
 
-    def unexplained(self, words: Sequence[HeardWord], start: int, least: int) -> list[range]:
-        """The gaps between words, from `start` on, that hold at least so many samples of sure speech."""
-        frame, found = self.frame_samples, []
+    def gaps(self, words: Sequence[HeardWord], window: Window, least: int) -> list[range]:
+        """The gaps between words that hold at least so many samples of sure speech, in the window's own audio."""
+        frame, start, found = self.frame_samples, window.first, []
         edges = [start, *(edge for word in words for edge in (word.start, word.end)), len(self.odds) * frame]
         for left, right in zip(edges[::2], edges[1::2], strict=True):
             # What lies right beside a word may be its own sound.
-            first, stop = max(start, left) // frame + (2 if left > 0 else 0), right // frame - 2
+            first, stop = (
+                max(start, left) // frame + (2 if left > 0 else 0),
+                min(right // frame - 2, window.stop // frame),
+            )
             sure = first + np.flatnonzero(self.odds[first : max(first, stop)] >= SURE)
             if len(sure) * frame >= least:
                 found.append(range(max(start, left, int(sure[0] - NEAR) * frame), right))

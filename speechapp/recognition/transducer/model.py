@@ -1,5 +1,7 @@
 """Parakeet as a speech model: its networks, loaded once and shared by all streams."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -7,48 +9,57 @@ from tokenizers import Tokenizer
 
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.engine.parakeet.network import Parakeet
+from speechapp.engine.scheduler import Turn
 from speechapp.languages.codes import EUROPEAN
 from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.speech_model import Capabilities
 from speechapp.recognition.transducer.biasing import HintBiaser
-from speechapp.recognition.transducer.decoding import REACHES, Encoded, TransducerDecoder
+from speechapp.recognition.transducer.decoding import Encoded, TransducerSession
 from speechapp.recognition.transducer.features import window_features
 from speechapp.recognition.transducer.gating import POSSIBLE, SpeechFrames, load_gate
 from speechapp.recognition.transducer.vocabulary import Vocabulary
+from speechapp.recognition.windows import Window, WindowSizes
+
+SHORT = WindowSizes(
+    longest=160, context=40, margin=12, context_at_pause=40, cut_range=30, shortest=60, draft=30, draft_context=15
+)
+LONG = replace(SHORT, longest=300, context_at_pause=30, context=30, closing_pause=30, cut_range=80, shortest=120)
 
 
 class TransducerModel:
-    languages = EUROPEAN
-
     def __init__(self, network: Parakeet) -> None:
         self.network = network
+        self.capabilities = Capabilities(
+            languages=EUROPEAN,
+            windows={"short": SHORT, "long": LONG},
+            word_time_error=4 * network.frame_samples,
+            voices=network,
+        )
         self._vocabulary = Vocabulary(network.pieces, network.transducer.blank, network.frame_samples)
         self._gate = load_gate(network)
 
-    def decoder(self, options: DecodingOptions) -> TransducerDecoder:
+    def encode(self, windows: Sequence[Window], turn: Turn, gate: bool = True) -> list[Encoded | None]:
+        return turn.map(partial(self._encode, gated=gate), windows)
+
+    def session(self, options: DecodingOptions) -> TransducerSession:
         hints = None
         if options.hints:
             tokenizer = None if options.greedy else self._tokenizer
             hints = HintBiaser(options.hints, self.network.transducer, self._vocabulary, tokenizer)
-        return TransducerDecoder(
-            network=self.network,
-            encode=partial(self.encode, gated=options.gate),
-            vocabulary=self._vocabulary,
-            hints=hints,
-            language=options.language,
-            reach=REACHES[options.context or "short"],
-        )
+        encode = partial(self._encode, gated=options.gate)
+        return TransducerSession(self.network, encode, self._vocabulary, hints, options.language)
 
-    def encode(self, samples: np.ndarray, new_from: int, work: Workspace, gated: bool) -> Encoded | None:
-        """None if the gate hears no speech from the sample `new_from` on. That is known after a sixth of the layers."""
-        network, gate = self.network, self._gate
+    def _encode(self, window: Window, work: Workspace, gated: bool) -> Encoded | None:
+        """None if the gate hears no speech in the window's own audio. That is known after a sixth of the layers."""
+        network, gate, samples = self.network, self._gate, window.samples
         features = window_features(samples, network.log_mel, work)
-        if features is None or (samples[new_from:] == samples[-1]).all():
+        if features is None or (samples[window.first :] == samples[-1]).all():
             return None
         depth = gate.depth if gate else 0
         states = network.states(features, depth, work)
         odds = gate.speech_odds(states, work) if gate else np.full(len(states), POSSIBLE)
         speech = SpeechFrames(odds, network.frame_samples, drops_words=gated and gate is not None)
-        return Encoded(network.finish(states, depth, work), speech) if speech.any_from(new_from) else None
+        return Encoded(window, network.finish(states, depth, work), speech) if speech.any_from(window.first) else None
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:

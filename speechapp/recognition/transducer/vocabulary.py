@@ -4,7 +4,6 @@ import functools
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -74,7 +73,3 @@ class Vocabulary:
 def script_in(text: str) -> str:
     """The script of the first letter, or "" if there is none."""
     return next((unicodedata.name(letter, "").split(" ")[0] for letter in text if letter.isalpha()), "")
-
-
-def shifted(word: HeardWord, samples: int) -> HeardWord:
-    return replace(word, start=word.start + samples, end=word.end + samples)

@@ -6,7 +6,7 @@ from typing import IO, Protocol
 
 import numpy as np
 
-from speechapp.recognition.ctc.decoding import WHEN_FULL, WINDOW
+from speechapp.recognition.ctc.model import WINDOW
 from speechapp.recognition.ctc.paths import log_softmax
 
 CHUNK = 4096  # frames that are read at once
@@ -28,7 +28,7 @@ class LetterModel(Protocol):
 
 def every_frames_logits(model: LetterModel, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """A stream cuts between words and skips silence. Alignment needs every frame, so its windows are evenly spaced."""
-    margin = WHEN_FULL.margin // model.frame_samples  # heard badly at a window's edge, so taken from its neighbour
+    margin = WINDOW // 10 // model.frame_samples  # heard badly at a window's edge, so taken from its neighbour
     hop = WINDOW // model.frame_samples - 2 * margin
     pending, first = np.empty(0, np.float32), 0
     for block in blocks:

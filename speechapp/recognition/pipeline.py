@@ -1,0 +1,126 @@
+"""A whole recording on its way to a transcript. The library, the batch and the server all go through this."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from speechapp.audio import SAMPLE_RATE
+from speechapp.audio.batches import read_batches
+from speechapp.audio.recordings import Recording
+from speechapp.errors import InvalidInputError, UnreadableAudioError
+from speechapp.recognition.options import DecodingOptions, with_command_hints
+from speechapp.recognition.speakers.channels import Channel, label_channels, moved
+from speechapp.recognition.warnings import file_warning
+from speechapp.text.dictation import dictate
+from speechapp.transcript import Segment, Transcript
+
+if TYPE_CHECKING:  # they import Numba, which a batch with nothing to do has no use for
+    from speechapp.recognition.speakers.labelling import Labelling
+    from speechapp.recognition.stream import Stream
+
+
+class Models(Protocol):
+    """What the pipeline needs of a `Recognizer`."""
+
+    @property
+    def languages(self) -> tuple[str, ...]: ...
+
+    def open_stream(self, options: DecodingOptions, *, from_file: bool) -> "Stream": ...
+
+    def labelling(self, segments: Iterable[Segment], speakers: int | str) -> "Labelling": ...
+
+    def transcript_of(self, segments: Iterable[Segment], options: DecodingOptions) -> Transcript: ...
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """How far a recording has been heard. Segments are timed from its `start`, before dictation and speakers."""
+
+    channels: tuple[tuple[Segment, ...], ...] = ()  # those that are finished
+    segments: tuple[Segment, ...] = ()  # of the channel under way
+    stream_state: bytes = b""
+    seconds: float = 0.0  # over all channels
+    peak: float = 0.0
+
+
+class Transcription:
+    """Go through `steps`, and then take `transcript`."""
+
+    def __init__(
+        self,
+        models: Models,
+        recording: Recording,
+        options: DecodingOptions,
+        dictation: bool = False,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        self._models, self._recording, self._dictation = models, recording, dictation
+        self._options = with_command_hints(options) if dictation else options
+        self._stream, earlier = self._new_stream(), checkpoint or Checkpoint()
+        if earlier.stream_state:
+            try:
+                self._stream.restore(earlier.stream_state)
+            except InvalidInputError:
+                self._stream, earlier = self._new_stream(), Checkpoint()
+        self._channels, self._segments, self._peak = list(earlier.channels), list(earlier.segments), earlier.peak
+        self.seconds = earlier.seconds  # of audio heard so far, over all channels
+        self.transcript = Transcript()
+
+    def checkpoint(self) -> Checkpoint:
+        """Between two steps, or at the end."""
+        state = self._stream.save() if len(self._channels) < len(self._recording.channels) else b""
+        return Checkpoint(tuple(self._channels), tuple(self._segments), state, self.seconds, self._peak)
+
+    def steps(self) -> Generator[list[Segment], None, None]:
+        """Do a few seconds' work at a time, and yield the new segments. They have no speakers yet."""
+        recording, options = self._recording, self._options
+        yield self._on_its_clock(self._segments)
+        for channel in recording.channels[len(self._channels) :]:
+            yield from self._hear(channel)
+        segments = self._with_speakers([self._dictated(heard) for heard in self._channels])
+        transcript = self._models.transcript_of(self._on_its_clock(segments), options)
+        warning = file_warning(transcript, recording, self.seconds, self._peak, options, self._models.languages)
+        self.transcript = replace(transcript, warnings=(*recording.warnings, *filter(None, [warning])))
+
+    def _hear(self, channel: int | None) -> Iterator[list[Segment]]:
+        recording, stream = self._recording, self._stream
+        with closing(read_batches(recording.blocks(channel, stream.seconds), stream.batch_samples)) as batches:
+            for batch in batches:
+                self._segments += (found := stream.feed(batch))
+                self.seconds += len(batch) / SAMPLE_RATE
+                self._peak = max(self._peak, float(np.ptp(batch)) / 2)
+                yield self._on_its_clock(found)
+        if recording.start and not stream.seconds:
+            raise UnreadableAudioError(recording.name, "it ends before the time given to --start")
+        self._channels.append((*self._segments, *(found := stream.finish())))
+        self._segments, self._stream = [], self._new_stream()
+        yield self._on_its_clock(found)
+
+    def _dictated(self, segments: Iterable[Segment]) -> list[Segment]:
+        return dictate(list(segments), capitals=not self._options.verbatim) if self._dictation else list(segments)
+
+    def _with_speakers(self, heard: list[list[Segment]]) -> list[Segment]:
+        """Voices are told apart in a second reading, so they can be added to a recording that was finished without."""
+        recording, speakers = self._recording, self._options.speakers
+        if len(heard) > 1:
+            heard = [[replace(each, speaker=f"Channel {n}") for each in own] for n, own in enumerate(heard, 1)]
+        if not speakers:
+            return [segment for own in heard for segment in own]
+        channels = [Channel(own, recording.blocks(n)) for own, n in zip(heard, recording.channels, strict=True)]
+        return label_channels(channels, speakers, self._label)
+
+    def _label(self, segments: list[Segment], blocks: Iterable[np.ndarray], speakers: int | str) -> list[Segment]:
+        labelling = self._models.labelling(segments, speakers)
+        for block in blocks:
+            labelling.feed(block)
+        return labelling.finish()
+
+    def _on_its_clock(self, segments: Iterable[Segment]) -> list[Segment]:
+        start = self._recording.start
+        return [moved(segment, start) if start else segment for segment in segments]
+
+    def _new_stream(self) -> "Stream":
+        return self._models.open_stream(self._options, from_file=True)
