@@ -26,7 +26,7 @@ class Rules:
 
 @cache
 def rules_of(language: str) -> Rules:
-    table = _tables().get(short_code(language), {})
+    table = read_table("rules.toml").get(short_code(language), {})
     lists = {name: frozenset(words.split()) for name, words in table.items() if name != "fillers" and words is not True}
     return Rules(**table | lists)
 
@@ -57,8 +57,8 @@ def is_abbreviation(word: str, language: str | None, following: str = "") -> boo
 
 
 @cache
-def _tables() -> dict[str, Any]:
-    return tomllib.loads(files("speechapp.languages").joinpath("rules.toml").read_text(encoding="utf-8"))
+def read_table(name: str) -> dict[str, Any]:
+    return tomllib.loads(files("speechapp.languages").joinpath(name).read_text(encoding="utf-8"))
 
 
 @cache

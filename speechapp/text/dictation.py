@@ -9,92 +9,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from speechapp.languages.codes import ENGLISH
-from speechapp.languages.rules import rules_of
+from speechapp.languages.rules import read_table, rules_of
 from speechapp.transcript import Segment, Word
 
 SCRATCH = "scratch that"
 ESCAPE = "literal"
-COMMANDS = {
-    "comma": ",",
-    "period": ".",
-    "full stop": ".",
-    "question mark": "?",
-    "exclamation mark": "!",
-    "exclamation point": "!",
-    "colon": ":",
-    "semicolon": ";",
-    "semi colon": ";",
-    "new line": "\n",
-    "newline": "\n",
-    "new paragraph": "\n\n",
-    SCRATCH: "",
-}
+_ENGLISH = read_table("english.toml")
+_LISTS = {name: f"(?:{'|'.join(words.split()).replace('_', ' ')})" for name, words in _ENGLISH["lists"].items()}
+COMMANDS: dict[str, str] = _ENGLISH["commands"]
 COMMAND_HINTS = tuple(name for name in COMMANDS if name not in ("newline", "semi colon"))
-# Spellings that a hint does not always prevent. None is a word that anyone is likely to have meant.
-MISHEARD = dict.fromkeys(("commer", "comer", "commar", "comar", "komma"), "comma") | {"fullstop": "full stop"}
 MARKS = ",.?!:;"
 SENTENCE_ENDS = (".", "?", "!", "\n")
 PHRASE_PAUSE = 0.4  # seconds; words further apart than this are not taken for one phrase
-
-
-def _any_of(phrases: str) -> str:
-    """A pattern for any of these words. An underscore joins the words of a phrase."""
-    return f"(?:{'|'.join(phrase.replace('_', ' ') for phrase in phrases.split())})"
-
-
-_DETERMINER = _any_of("a an the my your our their its every each any whose")
-_DEMONSTRATIVE = _any_of("in during over throughout from within after before since until by") + " (?:this|that|his|her)"
-_NUMBER = _any_of(r"\d+ one two three four five six seven eight nine ten twelve \w+teen \w+ty hundred")
-_ADJECTIVE = _any_of(
-    "long longer longest short shorter brief same whole entire certain given fixed limited extended prolonged initial "
-    "first second third last next final previous current following early earlier late later recent difficult quiet "
-    "busy dark free peak critical relevant considerable reasonable indefinite heavy missed missing extra big huge "
-    "single double stray brand complete sudden modern historical specific particular similar temporary lengthy"
-)
-_KIND_OF_PERIOD = _any_of(
-    "trial grace notice probation probationary waiting billing accounting reporting cooling_off transition "
-    "transitional warranty incubation gestation recovery retention rental payback honeymoon menstrual orbital "
-    "refractory enrollment enrolment evaluation consultation adjustment quarantine vesting blackout holding fiscal "
-    "lunch time warm_up victorian edwardian tudor medieval colonial classical baroque jurassic cretaceous postwar"
-)
-_ENDS_A_SENTENCE = _any_of("your on in next this last every some any the_same to for at no more great good")
-_VERB = _any_of("is was has had will lasts lasted ends ended expires expired starts started begins began runs covers")
-_PRONOUN = _any_of("i you he she it we they this that there anyone everyone everything the")
-
-# A command is an ordinary word if the words before it end as `_NOUN_AFTER` says, or its own first pattern here,
-# or if the words after it begin as its second pattern does.
-_NOUN_AFTER = f"{_DETERMINER}(?: (?:very|rather|fairly))?(?: {_ADJECTIVE})*|{_DEMONSTRATIVE}|the word"
-_NOT_A_COMMAND = {
-    "period": (
-        f"{_KIND_OF_PERIOD}|{_NUMBER} (?:minute|hour|day|week|month|year)|(?:a|the|this|that) (?:pay|rest|test)",
-        f"of(?! course)|{_VERB}(?! {_PRONOUN})|{_any_of('between in_which during_which drama costume pain cramps')}",
-    ),
-    "comma": (_any_of("oxford serial inverted decimal"), _any_of("separated delimited splice")),
-    "colon": (
-        _any_of("his sigmoid ascending descending transverse irritable"),
-        _any_of("cancer surgery polyp polyps screening cleanse"),
-    ),
-    "new line": (_any_of("this_whole"), "of(?! course)|" + _any_of("manager managers character")),
-    "newline": (_any_of("trailing"), _any_of("character characters")),
-    SCRATCH: (
-        _any_of("to not don't didn't can't won't never can could will would might should i you we they"),
-        _any_of("itch idea plan surface off out from"),
-    ),
-}
-# "Your time period" is a full stop after "your time", and likewise "on trial period" and "for lunch period".
-_COMMAND_AFTER = (
-    f"{_ENDS_A_SENTENCE} time|(?:on|to|stand) trial|(?:for|at|to|after|before|have|had) lunch|still waiting"
-)
-
-# Words that are never names, so that a capital on one was only the model's guess that a sentence began there.
-_COMMON = re.compile(
-    _any_of(
-        "a about after all also although an and any are as at because before but by can could did do does for from had "
-        "has have he her here his how however if in is it it's its just let let's maybe my no not now of on or our "
-        "please she should since so some thank thanks that that's the their then there these they this those though to "
-        "unless until was we we'll we're were what when where which while who why with would yes yet you you're your"
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -183,7 +109,7 @@ class Dictation:
         text = word.word.lstrip(" ")
         if mark.endswith(SENTENCE_ENDS):
             text = text[0].upper() + text[1:] if self._capitals and text.islower() else text
-        elif text.istitle() and _COMMON.fullmatch(_plain([word])):
+        elif text.istitle() and re.fullmatch(_LISTS["sentence_starter"], _plain([word])):
             text = text.lower()
         return replace(word, word=text if mark.endswith("\n") else f" {text}")
 
@@ -247,12 +173,16 @@ def _is_meant(words: Sequence[Word], first: int, length: int, language: str | No
         return not (before or after)
     if name in ("period", "colon") and _ends_noun_phrase(words, start, first, after):
         return False
-    preceded, followed = _NOT_A_COMMAND.get(name, ("(?!)", "(?!)"))
-    if re.match(rf"(?:{followed})\b", after):
+    own, common = (_ENGLISH["not_a_command"].get(key, {}) for key in (name, "any"))
+    if _found(r"^(?:%s)\b", own.get("after"), after):
         return False
-    if re.search(rf"\b(?:{_COMMAND_AFTER})$", before):
+    if _found(r"\b(?:%s)$", _ENGLISH["command"]["before"], before):
         return True
-    return not re.search(rf"(?:^| )(?:{_NOUN_AFTER}|{preceded})$", before)
+    return not any(_found(r"(?:^| )(?:%s)$", rules.get("before"), before) for rules in (own, common))
+
+
+def _found(frame: str, pattern: str | None, text: str) -> bool:
+    return bool(pattern and re.search(frame % pattern.format_map(_LISTS), text))
 
 
 def _ends_noun_phrase(words: Sequence[Word], start: int, index: int, after: str) -> bool:
@@ -261,7 +191,7 @@ def _ends_noun_phrase(words: Sequence[Word], start: int, index: int, after: str)
     first = index
     while first > start and _plain(words[first - 1 : first]) not in rules.articles | rules.openers:
         first -= 1
-    if not start < first < index or not re.fullmatch(_DETERMINER, _plain(words[first - 1 : first])):
+    if not start < first < index or not re.fullmatch(_LISTS["determiner"], _plain(words[first - 1 : first])):
         return False
     if any(_command_length(words, i) for i in (*range(first, index), index + 1)):
         return False
@@ -270,7 +200,7 @@ def _ends_noun_phrase(words: Sequence[Word], start: int, index: int, after: str)
     if is_name and (is_subject or _plain(words[first - 2 : first - 1]) in ("during", "throughout")):
         return True
     # With no pause, mark or capital after it, the sentence goes on, unless the next word is one that starts them.
-    goes_on = bool(after) and words[index + 1].word.islower() and not _COMMON.fullmatch(after.split()[0])
+    goes_on = bool(after) and words[index + 1].word.islower() and not _found(r"^%s( |$)", "{sentence_starter}", after)
     return goes_on and (is_name or index - first == 1)
 
 
@@ -280,7 +210,7 @@ def _run_on(word: Word, following: Word) -> bool:
 
 def _plain(words: Sequence[Word]) -> str:
     bare = (word.word.strip(MARKS + ' "…-').lower().replace("-", " ") for word in words)
-    return " ".join(MISHEARD.get(word, word) for word in bare)
+    return " ".join(_ENGLISH["misheard"].get(word, word) for word in bare)
 
 
 def _cased_as(word: Word, other: Word) -> Word:

@@ -115,12 +115,8 @@ def _write_amounts(words: Sequence[StyledWord]) -> list[StyledWord]:
     for start, stop in _runs(words):
         preceding = " ".join(word.heard.text + word.mark for word in words[max(done, start - 2) : start])
         is_between = " ".join(word.heard.text for word in words[max(0, start - 3) : start]).startswith("between ")
-        is_free = (
-            start >= done
-            and (is_between or not KEEPS_WORDS_AFTER.search(preceding))
-            and not _shares_scale(words, start, stop)
-        )
-        if is_free and (found := _read(words, start, stop)):
+        keeps_words = (KEEPS_WORDS_AFTER.search(preceding) and not is_between) or _shares_scale(words, start, stop)
+        if start >= done and not keeps_words and (found := _read(words, start, stop)):
             text, stop = found
             written += [*words[done:start], _merged(words[start:stop], text)]
             done = stop

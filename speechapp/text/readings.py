@@ -1,4 +1,4 @@
-"""The ways in which a written word may be said. The audio chooses among them."""
+"""The ways in which a written English word may be said. The audio chooses among them."""
 
 import itertools
 import re
@@ -7,39 +7,14 @@ import unicodedata
 from anyascii import anyascii
 from num2words import num2words
 
+from speechapp.languages.rules import read_table
+
 MAX_READINGS = 24  # of one word; a date such as 12/03/1984 has about so many
 MAX_CARDINAL_DIGITS = 15  # longer numbers are read out digit by digit
 
-ABBREVIATIONS = {
-    "mr": "mister",
-    "mrs": "missus",
-    "ms": "miss",
-    "dr": "doctor|drive",
-    "prof": "professor",
-    "st": "saint|street",
-    "mt": "mount",
-    "jr": "junior",
-    "sr": "senior",
-    "vs": "versus",
-}
-SHORT_FORMS = ABBREVIATIONS | {
-    "etc": "et cetera",
-    "ok": "okay",
-    "km": "kilometers",
-    "cm": "centimeters",
-    "mm": "millimeters",
-    "kg": "kilograms",
-    "lb": "pounds",
-    "lbs": "pounds",
-    "ft": "feet",
-    "mph": "miles per hour",
-    "gb": "gigabytes",
-    "mb": "megabytes",
-}
+READINGS: dict[str, str] = read_table("english.toml")["readings"]
 CURRENCIES = {"$": ("dollar", "cents"), "£": ("pound", "pence"), "€": ("euro", "cents")}
-SYMBOLS = {"&": "and", "%": "percent", "+": "plus", "=": "equals", "@": "at", "°": "degrees", "×": "times|by"}
 DENOMINATORS = {"2": "half", "4": "quarter"}  # the rest are ordinals
-POWERS = {"²": "squared|two", "³": "cubed|three"}
 # These are said only when something follows them in the same word, and not always then.
 JOINERS = {"/": "slash", ".": "dot|point", "#": "number", "-": "to|minus"}
 ROMAN_NUMERALS = {
@@ -51,10 +26,10 @@ ROMAN_NUMERALS = {
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 _FRACTION_SIGN = "[¼-¾⅐-⅞]"
 _PIECE = re.compile(
-    rf"(?P<money>[$£€]{_NUMBER})|(?P<ordinal>\b\d{{1,9}}(?i:st|nd|rd|th)\b)|(?P<power>[{''.join(POWERS)}])"
+    rf"(?P<money>[$£€]{_NUMBER})|(?P<ordinal>\b\d{{1,9}}(?i:st|nd|rd|th)\b)|(?P<power>[²³])"
     rf"|(?P<added_fraction>(?<=\d){_FRACTION_SIGN})|(?P<fraction>{_FRACTION_SIGN}|\b(?:1/2|1/4|3/4)\b(?!/))"
     rf"|(?P<decade>\b\d{{1,3}}0'?s\b)|(?P<number>{_NUMBER})|(?P<letters>[A-Za-z]+(?:'[A-Za-z]+)*)"
-    rf"|(?P<symbol>[{''.join(SYMBOLS)}$£€])|(?P<joiner>[/.#](?=[A-Za-z0-9])|(?<![A-Za-z-])-(?=\d))"
+    rf"|(?P<symbol>[&%+=@°×$£€])|(?P<joiner>[/.#](?=[A-Za-z0-9])|(?<![A-Za-z-])-(?=\d))"
 )
 
 
@@ -69,7 +44,7 @@ def readings(written: str) -> tuple[str, ...]:
 def _plain(character: str) -> str:
     if unicodedata.category(character) in ("Mn", "Cf"):  # an accent on its own, or a soft hyphen
         return ""
-    if character in POWERS or re.fullmatch(_FRACTION_SIGN, character):
+    if character in "²³" or re.fullmatch(_FRACTION_SIGN, character):
         return character
     if unicodedata.category(character) == "No":  # a raised or circled digit is no part of the number beside it
         return f" {anyascii(character)} "
@@ -93,10 +68,8 @@ def _piece_readings(kind: str, text: str) -> list[str]:
             options = [f"{link}{reading}" for link in ("", "and ") for reading in _fraction(text)]
         case "added_fraction":
             options = [f"and {reading}" for reading in _fraction(text)]
-        case "power":
-            options = POWERS[text].split("|")
-        case "symbol":
-            options = SYMBOLS[text].split("|") if text in SYMBOLS else [f"{CURRENCIES[text][0]}s"]
+        case "power" | "symbol":
+            options = READINGS[text].split("|") if text in READINGS else [f"{CURRENCIES[text][0]}s"]
         case _:
             options = ["", *JOINERS[text].split("|")]
     return list(dict.fromkeys(options))
@@ -104,8 +77,8 @@ def _piece_readings(kind: str, text: str) -> list[str]:
 
 def _word(text: str) -> list[str]:
     lower = text.lower()
-    if lower in SHORT_FORMS:
-        return [*SHORT_FORMS[lower].split("|"), lower]
+    if lower in READINGS:
+        return [*READINGS[lower].split("|"), lower]
     if value := ROMAN_NUMERALS.get(text):
         return [lower, num2words(value), f"the {num2words(value, to='ordinal')}"]
     return [lower]
