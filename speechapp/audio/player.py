@@ -144,6 +144,7 @@ class Player:
         with self._opening:
             if self._stream is not None:
                 _close_stream(self._stream)
+        self._stream = None  # its callback refers to this player
         self._audio.close()
 
     def _look_for_device(self) -> None:

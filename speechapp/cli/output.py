@@ -12,7 +12,7 @@ from speechapp.cli.options import Command
 from speechapp.cli.terminal.console import print_transcript
 from speechapp.formats.writers import ALL, FORMATS, Layout
 from speechapp.jobs.batch.origin import Origin
-from speechapp.jobs.batch.outputs import OutputOptions, Outputs, check_writable
+from speechapp.jobs.batch.outputs import OutputOptions, Outputs, check_writable, tidy
 from speechapp.transcript import Transcript
 
 
@@ -83,5 +83,8 @@ def deliver(
         return
     outputs = Outputs(stem, origin(source), output, source)
     check_writable(stem.parent)
+    tidy(stem.parent)
     outputs.pending()
     outputs.write(make())
+    if source.suffix[1:].lower() not in FORMATS:
+        outputs.remember_input()

@@ -18,6 +18,8 @@ def segment_fields(segment: Segment) -> dict[str, Any]:
     words = [{"word": word.word, **_times(word), "probability": round(word.probability, 4)} for word in segment.words]
     speaker = {"speaker": segment.speaker} if segment.speaker else {}
     fields = {**_times(segment), "text": segment.text, **speaker, "words": words}
+    if segment.language:
+        fields["language"] = segment.language
     if segment.starts_paragraph is not None:
         fields["starts_paragraph"] = segment.starts_paragraph
     if subtitle := segment.subtitle:
@@ -105,7 +107,8 @@ def segment_from_fields(fields: dict[str, Any]) -> Segment:
     subtitle = None
     if shown := fields.get("subtitle"):
         subtitle = Subtitle(*_read_times(shown), str(shown.get("markup", "")), str(shown.get("settings", "")))
-    return Segment(tuple(words), speaker, starts_paragraph, subtitle)
+    language = str(fields["language"]) if fields.get("language") else None
+    return Segment(tuple(words), speaker, starts_paragraph, subtitle, language)
 
 
 def _read_times(fields: dict[str, Any]) -> tuple[float, float]:

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
+
+import msgspec
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import duration
@@ -144,7 +146,7 @@ def read_run(lines: Iterable[bytes], name: str) -> tuple[Header, list[Record]]:
 def read_lines(lines: Iterable[bytes], name: str) -> Iterator[Header | Record]:
     """A line that a crash left unfinished is passed over, as is a type of record that this version does not know."""
     for line in lines:
-        with suppress(ValueError, KeyError, TypeError, AttributeError):
+        with suppress(ValueError, KeyError, TypeError, msgspec.ValidationError):
             fields = json.loads(line)
             if fields["type"] == "run" and fields["version"] > VERSION:
                 raise SpeechappError(f"{name}: saved by a newer speechapp; upgrade to read it")
@@ -152,27 +154,15 @@ def read_lines(lines: Iterable[bytes], name: str) -> Iterator[Header | Record]:
                 yield parsed
 
 
+_PLAIN_RECORDS: dict[str, Any] = {kind.__name__.lower(): kind for kind in (Gap, Scratch, Rename, Title, Language, End)}
+_PLAIN_RECORDS["run"] = Header
+
+
 def _parse(fields: Fields) -> Header | Record | None:
     match fields["type"]:
-        case "run":
-            started = datetime.fromisoformat(fields["started"])
-            parties = tuple(Party(each["label"], each["is_playback"]) for each in fields.get("parties", ()))
-            return Header(started, fields["source"], fields["model"], fields["options"], parties or (Party(),))
-        case "final" if fields["words"]:
-            return segment_from_fields(fields)
-        case "gap":
-            return Gap(fields["start"], fields["cause"], fields["seconds"], fields.get("speaker"))
-        case "scratch":
-            return Scratch(float(fields["start"]), float(fields["end"]), float(fields["since"]), fields.get("speaker"))
+        case "final":
+            return segment_from_fields(fields) if fields["words"] else None
         case "edit":
             segments = tuple(map(segment_from_fields, fields["segments"]))
-            return Edit(int(fields["at"]), int(fields["remove"]), segments)
-        case "rename":
-            return Rename(str(fields["old"]), str(fields["new"]))
-        case "title":
-            return Title(str(fields["text"]))
-        case "language":
-            return Language(str(fields["code"]))
-        case "end":
-            return End(float(fields["seconds"]))
-    return None
+            return replace(msgspec.convert({**fields, "segments": ()}, Edit), segments=segments)
+    return msgspec.convert(fields, _PLAIN_RECORDS[fields["type"]])

@@ -13,7 +13,9 @@ from textual.widgets import Input, Label, OptionList
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
-from speechapp.formats.writers import FORMATS, save
+from speechapp.formats.writers import FORMATS
+from speechapp.jobs.review.exports import Exports
+from speechapp.storage import free_name
 from speechapp.transcript import Transcript
 from speechapp.tui.dialogs import Dialog, framed
 
@@ -23,10 +25,10 @@ class ExportDialog(Dialog[Path]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "step(-1)"), Binding("down,tab", "step(1)")]
 
-    def __init__(self, transcript: Callable[[], Transcript], stem: str) -> None:
+    def __init__(self, transcript: Callable[[], Transcript], stem: str, exports: Exports) -> None:
         """`transcript` is called at the last moment, since a live one grows while the dialog is open."""
         super().__init__()
-        self._transcript = transcript
+        self._transcript, self._exports = transcript, exports
         self._names = list(FORMATS)
         rows = (Content.assemble(f" {name:6}", (FORMATS[name].description, "dim")) for name in self._names)
         self._formats = OptionList(*rows, compact=True)
@@ -60,11 +62,15 @@ class ExportDialog(Dialog[Path]):
             path = typed if typed.suffix[1:].lower() in self._names else Path(f"{typed}.{format_name}")
             if name.endswith(("/", os.sep)) or typed.name != Path(name).name or name.endswith("..") or path.is_dir():
                 self._tell("That is a folder. Add a name for the file.")
+            elif cause := self._exports.why_kept(path):
+                with self._path.prevent(Input.Changed):
+                    self._path.value = str(Path(name).with_name(free_name(path).name))
+                self._tell(f"{cause} Press enter to use this name instead.")
             elif path.exists() and path != self._may_replace:
                 self._may_replace = path
                 self._tell("That file exists. Press enter again to replace it.")
             else:
-                save(self._transcript(), path, format_name)
+                self._exports.save(self._transcript(), path, format_name)
                 self.dismiss(path)
         except (SpeechappError, OSError, RuntimeError) as error:  # the last is for `~someone` who is unknown
             self._tell(str(error))

@@ -12,6 +12,7 @@ from textual.widgets import Footer, Static
 
 from speechapp.formats.display import printable
 from speechapp.formats.writers import render_text
+from speechapp.jobs.review.exports import Exports
 from speechapp.transcript import Transcript
 from speechapp.tui.clipboard import copy
 from speechapp.tui.export import ExportDialog
@@ -46,6 +47,7 @@ class TranscriptApp(App[None], Generic[View]):
         self.theme = theme or self.theme
         self.view = view
         self.loading_line = LoadingLine()
+        self.exports = Exports()
         self._commands = commands
         self._search = SearchBar(view)
         self._banner = Static(id="banner", markup=False)
@@ -107,7 +109,7 @@ class TranscriptApp(App[None], Generic[View]):
             if path:
                 self.tell(f"Exported to {path}")
 
-        self.push_screen(ExportDialog(self.transcript, self.export_stem()), exported)
+        self.push_screen(ExportDialog(self.transcript, self.export_stem(), self.exports), exported)
 
     def action_copy_all(self) -> None:
         copy(self, render_text(self.transcript()).removesuffix("\n"), "all of the text")

@@ -233,8 +233,10 @@ def test_a_model_trained_again_in_its_folder_remakes_its_transcripts(run, model,
 
 
 @pytest.mark.parametrize("flags", [("--context", "long"), ("--context", "short"), ("--language", "en")])
-def test_a_flag_that_changes_nothing_for_the_model_leaves_it_done(flags, done, run):
-    assert run(*JOB, *flags).stderr == "1 already done.\n"
+def test_a_flag_that_changes_nothing_for_the_model_leaves_it_done(flags, run):
+    put("a.flac")
+    run(*JOB, "--model", "base")
+    assert run(*JOB, "--model", "base", *flags).stderr == "1 already done.\n"
 
 
 def test_parakeets_default_context_is_long():

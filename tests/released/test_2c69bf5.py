@@ -11,6 +11,7 @@ from speechapp.cli.main import speechapp
 from speechapp.jobs.review.documents import TranscriptFile
 from speechapp.models.choice import saved_choice
 from tests.batch.commands import contents
+from tests.batch.test_corrections import files_with
 from tests.clips import RECORDINGS
 
 STORED = Path(__file__).with_name("2c69bf5")
@@ -64,3 +65,14 @@ def test_a_batch_keeps_its_finished_files_and_finishes_the_other(recognizer, mon
     assert contents(STORED / "batch").items() <= contents("batch").items()
     text = Transcript.load("batch/meeting.json").text
     assert text.count("Good morning") == 1 and text.endswith("before Friday.")
+    assert files_with("morning", "batch/.speechapp") == files_with("/tmp/", "batch") == []
+
+
+@pytest.mark.parametrize("flags", ["", "--model large"])
+def test_its_corrections_reach_the_other_formats_and_nothing_removed_stays_behind(flags, monkeypatch):
+    monkeypatch.setattr("speechapp.recognition.options.ModelOptions.load", lambda *_: pytest.fail("a model was loaded"))
+    result = run(f"transcribe recordings/visitor.flac -o reviewed -f json,txt,docx {flags}")
+    assert (result.exit_code, result.stderr) == (0, "1 written from JSON.\n")
+    assert files_with("[place]", "reviewed") == ["visitor.docx", "visitor.json", "visitor.txt"]
+    assert [files_with(text, "reviewed") for text in ("station", "Rogan", "/tmp/")] == [[], [], []]
+    assert "station" in TranscriptFile(Path("reviewed/visitor.json")).original().text

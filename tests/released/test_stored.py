@@ -43,7 +43,7 @@ def records(lines):
 def test_a_finished_batch_is_still_finished(defaults):
     result = run(f"transcribe recordings -o batch -f all {defaults}")
     assert (result.exit_code, result.stderr) == (0, "2 already done.\n")
-    assert contents("batch", hidden=True) == contents(STORED / "batch", hidden=True)
+    assert contents("batch") == contents(STORED / "batch")
 
 
 def test_so_is_one_with_every_option_set():

@@ -93,12 +93,12 @@ def test_another_programs_change_is_never_overwritten_and_becomes_the_new_origin
     editor = editor_of(talk)
     editor.set_text(0, "Mine.")
     Transcript((said("Theirs."),)).save(talk)
-    with pytest.raises(SpeechappError, match="changed by another program"):
+    with pytest.raises(SpeechappError, match="changed by another screen or program"):
         editor.set_text(0, "Mine again.")
     editor = editor_of(talk)
     editor.set_text(0, "Ours.")
     assert editor.document.original().text == "Theirs."
-    assert "Sir Rogan" in (editor.document.original_path.parent / "1.json").read_text()
+    assert "Sir Rogan" in (editor.document.original_path.parent / "original-1.json").read_text()
 
 
 def test_an_edit_that_cannot_be_saved_changes_nothing(talk, monkeypatch):

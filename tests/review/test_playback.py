@@ -105,3 +105,13 @@ async def test_audio_that_cannot_be_read_is_named(talk):
         await screen.shows("No audio:")
         await screen.press("space")
         await screen.shows("Paused")
+
+
+def test_quitting_while_it_plays_prints_nothing(talk, noise, loudspeakers):
+    with Terminal("open", talk, program=REAL) as terminal:
+        wait_until(lambda: terminal.has_shown("talk.wav"))
+        terminal.press(" ")
+        loudspeakers.first_sound()
+        terminal.press("q")
+        assert terminal.wait() == 0
+        assert not terminal.has_shown("nanobind") and not terminal.has_shown("leaked")

@@ -83,7 +83,8 @@ async def test_typing_is_kept_when_it_cannot_be_saved(talk):
     async with reviewing(talk) as screen:
         talk.write_text("changed")
         await screen.press("enter", *"Hi", "enter")
-        await screen.shows("Not done: talk.json was changed")
+        await screen.shows("talk.json was changed")
+        await screen.press("escape")
         assert screen.app.screen.query_one("TextArea").text.startswith("Hi morning")
 
 

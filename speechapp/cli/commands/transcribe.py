@@ -82,7 +82,7 @@ def command(
             if output.folder and not output.overwrite:
                 progress.say("interrupted; the same command carries on from here")
             raise
-    if (progress.done or plan.up_to_date) and (several or output.folder or sys.stderr.isatty()):
-        click.echo(progress.summary(plan.up_to_date), err=True)
+    if (progress.done or plan.up_to_date or plan.rewrites) and (several or output.folder or sys.stderr.isatty()):
+        click.echo(progress.summary(plan.up_to_date, len(plan.rewrites)), err=True)
     if progress.failed:
         raise SystemExit(1)

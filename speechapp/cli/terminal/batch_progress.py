@@ -111,9 +111,10 @@ class BatchProgress:
         """Put whole lines on the terminal, where the bars will not be drawn over them."""
         self._bars.console.out(printable(lines, lines=True), end="", highlight=False)
 
-    def summary(self, up_to_date: int) -> str:
+    def summary(self, up_to_date: int, rewritten: int) -> str:
         elapsed = time.monotonic() - self._began
-        counts = {"transcribed": self.done, "already done": up_to_date, "failed": self.failed}
+        counts = {"transcribed": self.done, "written from JSON": rewritten, "already done": up_to_date}
+        counts["failed"] = self.failed
         files = ", ".join(f"{count} {state}" for state, count in counts.items() if count)
         speed = f" {_clock(self._seconds)} of audio in {_clock(elapsed)}, {self._seconds / elapsed:.1f}x real time."
         return f"{files}.{speed if self._seconds else ''}"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from speechapp.formats.migrations import transcript_in_first_checkpoint
 from speechapp.jobs.batch.outputs import write_atomically
 from speechapp.recognition.pipeline import Checkpoint
 from speechapp.transcript import Transcript
@@ -28,7 +29,10 @@ class CheckpointFile:
 
     def load(self) -> SavedWork:
         try:
-            saved = msgspec.msgpack.decode(self.path.read_bytes(), type=SavedWork)
+            content = self.path.read_bytes()
+            if transcript := transcript_in_first_checkpoint(content, self.key):
+                return SavedWork(transcript=transcript, finished_with=repr((None, False)))  # no speakers, no dictation
+            saved = msgspec.msgpack.decode(content, type=SavedWork)
         except (OSError, msgspec.DecodeError):
             return SavedWork()
         return saved if (saved.key, saved.version) == (self.key, VERSION) else SavedWork()

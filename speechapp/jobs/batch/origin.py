@@ -1,23 +1,26 @@
 """What a transcript was made from, in a few bytes that can be stored and compared."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
+
+from speechapp.formats.private_files import path_digest
+from speechapp.storage import digest
 
 HASHED_BYTES = 4 << 20  # to hash whole videos would delay the start of a job on a large archive by hours
 
 
 @dataclass(frozen=True)
 class Origin:
-    source: str  # the recording's full path, or a JSON transcript's if its recording is not known
-    fingerprint: str  # of the source's contents
+    name: str  # of the recording's file, or of a transcript's if its recording is not known
+    place: str  # a digest of its full path
+    fingerprint: str  # of its contents
     settings: str | None = None  # a digest of `transcribe`'s options; None for the work of `align` and `convert`
     aligned: bool = False  # the words are the user's own
 
     @classmethod
     def of(cls, path: Path, aligned: bool = False) -> "Origin":
-        return cls(str(path.resolve()), fingerprint(path), aligned=aligned)
+        return cls(path.name, path_digest(path), fingerprint(path), aligned=aligned)
 
 
 def fingerprint(path: Path) -> str:
@@ -27,10 +30,6 @@ def fingerprint(path: Path) -> str:
         head = file.read(HASHED_BYTES)
     stamp = f"{status.st_size} {int(status.st_mtime)}" if status.st_size > HASHED_BYTES else ""
     return digest(head + stamp.encode())
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def digest_values(*values: object) -> str:

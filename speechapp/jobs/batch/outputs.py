@@ -3,19 +3,22 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Literal
+
+import msgspec
 
 from speechapp.errors import SpeechappError
-from speechapp.formats.writers import Layout, render
-from speechapp.jobs.batch.origin import Origin, digest, digest_values
-from speechapp.storage import replacing
+from speechapp.formats.migrations import current_batch_record, migrate_results
+from speechapp.formats.private_files import RECORDS, cached_checkpoint, recording_at, remember_recording
+from speechapp.formats.writers import FORMATS, Layout, render
+from speechapp.jobs.batch.origin import Origin, digest_values
+from speechapp.storage import digest, is_read_only, remove_drafts, replacing
 from speechapp.transcript import Transcript
 
-RECORDS = ".speechapp"  # a folder beside the outputs, so that the records move with them
-RECORD_VERSION = 1
 LEAST_FREE_BYTES = 1 << 20  # enough for a checkpoint and the temporary file that replaces it
 
 # "talk.mp3" has an extension. In "1.1 Intro", "Dr.Lee" and "talk.v2", what follows the dot is part of the name.
@@ -47,16 +50,30 @@ class OutputOptions:
         return self.folder and self.folder / relative.parent / name
 
 
-@dataclass(frozen=True)
-class _Entry:
+@dataclass(frozen=True, kw_only=True)
+class _Entry(Origin):
     """One output file. It is recorded before it is written, so that no kill can leave one of ours unrecorded."""
 
-    source: str
-    fingerprint: str
-    settings: str | None
-    aligned: bool
     written: str  # the digest of the file
-    replaced: str | None  # the digest of the file that it replaces, kept until the write is known to have happened
+    replaced: str | None = None  # that of the file that it replaces, kept until the write is known to have happened
+    corrections: str | None = None  # that of the corrected JSON which it was written from, or beside
+    layout: Layout | None = None
+
+
+@dataclass(frozen=True)
+class _Record:
+    version: Literal[2] = 2
+    outputs: dict[str, _Entry] = field(default_factory=dict)
+    before_auto: bool = False  # the transcript was made when the default model was another
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """What to do about a recording whose JSON is there, from which any other format can be written."""
+
+    layouts: dict[str, Layout]  # of the formats to write
+    left_alone: list[Path]  # the user's own files that lack the JSON's corrections
+    is_current: bool  # the JSON was made with these options
 
 
 @dataclass(frozen=True)
@@ -65,6 +82,7 @@ class Outputs:
     origin: Origin
     options: OutputOptions
     input_path: Path
+    labelled_json: str | None = None  # the digest of the JSON whose own words are being given speakers
 
     def path(self, format_name: str) -> Path:
         return self.stem.with_name(f"{self.stem.name}.{format_name}")
@@ -73,37 +91,101 @@ class Outputs:
     def checkpoint_path(self) -> Path:
         return self.stem.parent / RECORDS / f"{self.stem.name}.wip"
 
+    @property
+    def is_before_auto(self) -> bool:
+        return _read_record(self.stem).before_auto
+
     def pending(self) -> list[str]:
         """The formats that are missing or out of date. Raises if one of them may not be written."""
-        entries = _read_record(self.stem)
+        entries = self._entries()
         pending = [name for name in self.options.formats if self._is_pending(name, entries.get(name))]
         for name, entry in entries.items():
             if pending and name not in pending and self._is_anothers(entry) and self.path(name).exists():
                 raise self._taken(name, entry, "delete it")
         return pending
 
-    def written_since(self, time: float) -> bool:
+    def rewrite(self) -> Rewrite | None:
+        """None unless the recording's JSON has been corrected, or was made with these options."""
+        entries = self._entries()
+        corrections, saved = self._corrections(entries), entries.get("json")
+        if self.options.overwrite or not saved or saved.fingerprint != self.origin.fingerprint:
+            return None
+        is_current = saved.settings in (None, self._settings("json"))
+        if not corrections and not (is_current and self._on_disk("json") == saved.written):
+            return None
+        layouts, left_alone = {}, []
+        for name in (name for name in FORMATS if name != "json"):
+            entry, on_disk, is_wanted = entries.get(name), self._on_disk(name), name in self.options.formats
+            layout = entry.layout if entry and entry.layout and not is_wanted else self.options.layout
+            if entry and on_disk and not self._is_anothers(entry) and entry.corrections != corrections:
+                is_ours = entry.settings and on_disk in (entry.written, entry.replaced)
+                if is_ours and not is_read_only(self.path(name)):
+                    layouts[name] = layout
+                else:
+                    left_alone.append(self.path(name))
+            elif is_wanted and (is_current or not on_disk) and self._is_pending(name, entry):
+                layouts[name] = layout
+        return Rewrite(layouts, left_alone, is_current)
+
+    def written_since(self, time: float = 0.0) -> bool:
         """Whether an output was made with these very settings, and no earlier than this."""
-        ours = any(entry.settings == self._settings(name) for name, entry in _read_record(self.stem).items())
+        ours = any(entry.settings == self._settings(name) for name, entry in self._entries().items())
         return ours and _record_path(self.stem).stat().st_mtime >= time
 
-    def write(self, transcript: Transcript) -> None:
-        contents = {name: render(transcript, name, self.options.layout) for name in self.pending()}
-        entries = _read_record(self.stem)
+    def remember_input(self) -> None:
+        """So that `open` finds the recording, also after it has been moved."""
+        for place in {
+            entry.place for entry in self._entries().values() if entry.fingerprint == self.origin.fingerprint
+        }:
+            if place != self.origin.fingerprint:  # which stands for the place of what came through a pipe
+                remember_recording(place, self.origin.fingerprint, self.input_path)
+
+    def fetch_checkpoint(self) -> None:
+        """Bring back the one that was moved to the cache when these outputs were finished."""
+        with suppress(OSError):
+            if self._entries() and not self.checkpoint_path.exists():
+                write_atomically(self.checkpoint_path, cached_checkpoint(self.checkpoint_path).read_bytes())
+
+    def write(self, transcript: Transcript, layouts: Mapping[str, Layout] | None = None) -> None:
+        """Write the pending formats, or else those of a `Rewrite`."""
+        entries = self._entries()
+        is_from_json = layouts is not None or self.labelled_json or not self.origin.settings
+        corrections = self._corrections(entries) if is_from_json else None
+        before_auto = self.is_before_auto and (not self.origin.settings or self.written_since())
+        layouts = dict.fromkeys(self.pending(), self.options.layout) if layouts is None else layouts
+        contents = {name: render(transcript, name, layout) for name, layout in layouts.items()}
+        if "json" in contents and (corrections or not self.origin.settings):
+            corrections = digest(contents["json"])
         for name, content in contents.items():
-            origin = replace(self.origin, settings=self._settings(name))
-            entries[name] = _Entry(**asdict(origin), written=digest(content), replaced=self._on_disk(name))
-        self._write_record(entries)
+            origin = asdict(replace(self.origin, settings=self._settings(name, layouts[name])))
+            files = {"written": digest(content), "replaced": self._on_disk(name), "corrections": corrections}
+            entries[name] = _Entry(**origin, **files, layout=layouts[name])
+        self._write_record(_Record(outputs=entries, before_auto=before_auto))
         for name, content in contents.items():
             write_atomically(self.path(name), content)
         if any(entries[name].replaced for name in contents):
-            self._write_record(entries | {name: replace(entries[name], replaced=None) for name in contents})
+            entries |= {name: replace(entries[name], replaced=None) for name in contents}
+            self._write_record(_Record(outputs=entries, before_auto=before_auto))
+
+    def _entries(self) -> dict[str, _Entry]:
+        entries = _read_record(self.stem).outputs
+        if "json" in entries and not self.path("json").exists():  # its corrections are now in the other files alone
+            return {name: replace(each, written="") if each.corrections else each for name, each in entries.items()}
+        return entries
+
+    def _corrections(self, entries: dict[str, _Entry]) -> str | None:
+        """The digest of the JSON, unless that is just what was recognised."""
+        if not (saved := entries.get("json")):
+            return None
+        on_disk = self._on_disk("json")
+        is_as_recognised = saved.settings and not saved.corrections and on_disk in (saved.written, saved.replaced)
+        return None if is_as_recognised else on_disk
 
     def _is_pending(self, name: str, entry: _Entry | None) -> bool:
         path, on_disk = self.path(name), self._on_disk(name)
         if on_disk and path.resolve() == self.input_path.resolve():
             raise OutputTakenError(f"{path} is the input itself; choose another folder or format")
-        if on_disk is None or self.options.overwrite:
+        if on_disk in (None, self.labelled_json) or self.options.overwrite:
             return True
         if entry is None:
             raise OutputTakenError(f"{path} was not written by speechapp; --overwrite replaces it")
@@ -118,20 +200,21 @@ class Outputs:
             raise OutputTakenError(f"{path} was aligned to your own text; --overwrite replaces it")
         if self.origin.settings and not entry.settings:
             raise OutputTakenError(f"{path} was converted before the recording changed; --overwrite replaces it")
-        if on_disk != entry.written:
+        if on_disk != entry.written or (name == "json" and entry.corrections and entry.settings):
             raise OutputTakenError(f"{path} has been edited since it was written; --overwrite replaces it")
         return True
 
     def _is_anothers(self, entry: _Entry) -> bool:
-        return entry.fingerprint != self.origin.fingerprint and entry.source != self.origin.source
+        return entry.fingerprint != self.origin.fingerprint and entry.place != self.origin.place
 
     def _taken(self, name: str, entry: _Entry, last_resort: str) -> OutputTakenError:
         cure = f"use --keep-extension or another folder, or {last_resort}"
-        return OutputTakenError(f"{self.path(name)} is the transcript of {entry.source}; {cure}")
+        other = f"another {entry.name}" if entry.name == self.origin.name else entry.name
+        return OutputTakenError(f"{self.path(name)} is the transcript of {other}; {cure}")
 
-    def _settings(self, name: str) -> str | None:
-        layout = self.options.layout.settings_for(name)
-        return self.origin.settings and digest_values(self.origin.settings, layout)
+    def _settings(self, name: str, layout: Layout | None = None) -> str | None:
+        choices = (layout or self.options.layout).settings_for(name)
+        return self.origin.settings and digest_values(self.origin.settings, choices)
 
     def _on_disk(self, name: str) -> str | None:
         try:
@@ -141,26 +224,32 @@ class Outputs:
         except OSError as error:
             raise OutputTakenError(f"{self.path(name)}: {str(error.strerror).lower()}") from error
 
-    def _write_record(self, entries: dict[str, _Entry]) -> None:
-        record = {"version": RECORD_VERSION, "outputs": {name: asdict(entry) for name, entry in entries.items()}}
-        write_atomically(_record_path(self.stem), json.dumps(record, indent=1).encode())
+    def _write_record(self, record: _Record) -> None:
+        write_atomically(_record_path(self.stem), json.dumps(asdict(record), indent=1).encode())
 
 
-def _read_record(stem: Path) -> dict[str, _Entry]:
+def _read_record(stem: Path) -> _Record:
     """With no record that can be read, every file counts as the user's."""
     try:
-        record = json.loads(_record_path(stem).read_bytes())
-        outputs = record["outputs"] if record["version"] == RECORD_VERSION else {}
-        return {name: _Entry(**entry) for name, entry in outputs.items()}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return {}
+        return msgspec.convert(current_batch_record(json.loads(_record_path(stem).read_bytes())), _Record)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, msgspec.ValidationError):
+        return _Record()
+
+
+def _entry_of(path: Path) -> _Entry | None:
+    return _read_record(path.with_suffix("")).outputs.get(path.suffix[1:])
 
 
 def origin_of_saved(path: Path) -> Origin:
     """What is converted from one of our outputs belongs to the same recording as it does."""
-    if entry := _read_record(path.with_suffix("")).get(path.suffix[1:]):
-        return Origin(entry.source, entry.fingerprint, aligned=entry.aligned)
+    if entry := _entry_of(path):
+        return Origin(entry.name, entry.place, entry.fingerprint, aligned=entry.aligned)
     return Origin.of(path)
+
+
+def input_of(path: Path) -> Path | None:
+    """The file that one of our outputs was made from, if it can still be found."""
+    return recording_at(entry.place, entry.fingerprint) if (entry := _entry_of(path)) else None
 
 
 def has_record(path: Path) -> bool:
@@ -175,7 +264,7 @@ def _record_path(stem: Path) -> Path:
 def write_atomically(path: Path, content: bytes) -> None:
     with _stopping_the_job(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft:
+        with replacing(path, tidy=False) as draft:
             draft.write_bytes(content)
 
 
@@ -187,12 +276,11 @@ def check_writable(folder: Path) -> None:
             trial.write(bytes(LEAST_FREE_BYTES))
 
 
-def remove_drafts(folder: Path, older_than: float) -> None:
-    """Delete the temporary files of a killed run. A newer one may belong to a run that is still going."""
-    for draft in (*folder.glob(".speechapp-*.part"), *folder.glob(f"{RECORDS}/.speechapp-*.part")):
-        with suppress(OSError):
-            if draft.stat().st_mtime < older_than:
-                draft.unlink()
+def tidy(folder: Path) -> None:
+    """Clear a folder of results of the text that killed writers and earlier releases have left hidden in it."""
+    remove_drafts(folder)
+    remove_drafts(folder / RECORDS)
+    migrate_results(folder)
 
 
 @contextmanager

@@ -11,15 +11,30 @@ from typing import Any
 
 from speechapp.audio.files import AudioInfo, probe
 from speechapp.errors import SpeechappError, UnreadableAudioError
+from speechapp.formats.migrations import ALWAYS_DIGESTED, DEFAULT_MODELS_BEFORE_AUTO
+from speechapp.formats.private_files import move_to_cache, path_digest
+from speechapp.formats.readers import read_transcript
 from speechapp.formats.writers import FORMATS
-from speechapp.jobs.batch.checkpoints import CheckpointFile
+from speechapp.jobs.batch.checkpoints import CheckpointFile, SavedWork
 from speechapp.jobs.batch.inputs import Input, find_inputs
 from speechapp.jobs.batch.origin import Origin, digest_values, fingerprint
-from speechapp.jobs.batch.outputs import OutputOptions, Outputs, OutputTakenError, check_writable, has_record
+from speechapp.jobs.batch.outputs import (
+    CannotWriteError,
+    OutputOptions,
+    Outputs,
+    OutputTakenError,
+    Rewrite,
+    check_writable,
+    has_record,
+    tidy,
+)
 from speechapp.jobs.batch.tasks import Failed, Selection, Task
-from speechapp.models.catalogue import BASE, LARGE, find_source, folder_stamp
+from speechapp.models.catalogue import AUTO, BASE, LARGE, find_source, folder_stamp
 from speechapp.progress import Progress, Step, no_progress
 from speechapp.recognition.options import DecodingOptions, ModelOptions, with_command_hints
+from speechapp.recognition.pipeline import Checkpoint
+from speechapp.recognition.speakers.channels import moved
+from speechapp.storage import digest
 
 # What lies beside recordings in a real folder. If one of these is not audio, that is no failure.
 DOCUMENTS = "csv doc docx epub htm html key md mobi numbers odp ods odt pages pdf ppt pptx rst rtf tex xls xlsx xps"
@@ -28,8 +43,6 @@ SUBTITLES = "ass dfxp idx lrc sami sbv scc smi ssa stl sub sup ttml"
 SIDECARS = "7z cue db gz ini jsonl lnk log md5 nfo rar sfv sha256 tar toml url xml xmp yaml yml zip"
 COMPANIONS = {*f"{DOCUMENTS} {PICTURES} {SUBTITLES} {SIDECARS}".split(), *FORMATS}
 MANY_FILES = 200  # enough that reading their headers takes a moment
-# The digest of the first release had these. Any other option is in it only when set, so that its records stay current.
-ALWAYS_DIGESTED = ("model", "threads", "precision", "track", "start", "end", "split_channels")
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,7 @@ class Plan:
     options: BatchOptions
     tasks: list[Task] = field(default_factory=list)
     outputs: dict[str, Outputs] = field(default_factory=dict)  # by name, also of the files that are up to date
+    rewrites: dict[str, Rewrite] = field(default_factory=dict)  # of those with formats to write from their JSON
     up_to_date: int = 0
     failures: list[Failed] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -86,7 +100,11 @@ def make_plan(arguments: Sequence[str], options: BatchOptions, scratch: Path, pr
     plan = Plan(options)
     if options.output.folder:
         check_writable(options.output.folder)
-    readable = _readable(plan, list(find_inputs(arguments, scratch)), progress)
+    found = list(find_inputs(arguments, scratch))
+    if root := options.output.folder:
+        for folder in {root, *(root / each.relative.parent for each in found if isinstance(each, Input))}:
+            tidy(folder)
+    readable = _readable(plan, found, progress)
     if not readable and not plan.failures:
         plan.failures.append(Failed(", ".join(arguments), "no audio or video files there"))
     for source in _without_clashes(plan, list(readable)):
@@ -94,7 +112,9 @@ def make_plan(arguments: Sequence[str], options: BatchOptions, scratch: Path, pr
             _add_task(plan, source, readable[source])
         except UnreadableAudioError as error:
             plan.failures.append(Failed(source.name, error.cause))
-        except OutputTakenError as error:
+        except CannotWriteError:
+            raise
+        except SpeechappError as error:
             plan.failures.append(Failed(source.name, str(error)))
         except OSError as error:
             plan.failures.append(Failed(source.name, str(error.strerror).lower()))
@@ -143,18 +163,9 @@ def _add_task(plan: Plan, source: Input, info: AudioInfo) -> None:
     options, selection = plan.options, plan.options.selection
     channels, checkpoints = _passes(source, info, selection), None
     if stem := options.output.stem(source.relative):
-        contents = fingerprint(source.path)
-        name = f"other audio from {source.name} ({contents[:8]})" if source.piped else str(source.path.resolve())
-        outputs = Outputs(stem, Origin(name, contents, options.digest()), options.output, source.path)
-        stamp = _model_stamp(options.model, outputs)
-        outputs = replace(outputs, origin=Origin(name, contents, options.digest(stamp)))
-        plan.outputs[source.name] = outputs
-        if not outputs.pending():
-            plan.up_to_date += 1
+        checkpoints = _plan_outputs(plan, source, stem, len(channels))
+        if checkpoints is None:
             return
-        checkpoints = CheckpointFile(
-            outputs.checkpoint_path.absolute(), digest_values(contents, options.hearing_digest(stamp))
-        )
     if info.tracks > 1 and selection.track is None:
         plan.notes.append(f"{source.name}: using audio track {info.track} of {info.tracks}; --track N picks another")
     if selection.split_channels and info.channels == 1:
@@ -164,6 +175,71 @@ def _add_task(plan: Plan, source: Input, info: AudioInfo) -> None:
     seconds = end and max(0, end - selection.start) * len(channels)
     task = Task(source.name, source.path.absolute(), selection, options.hearing(), channels, seconds, checkpoints)
     plan.tasks.append(replace(task, afresh=options.output.overwrite, dictation=options.dictation))
+
+
+def _plan_outputs(plan: Plan, source: Input, stem: Path, passes: int) -> CheckpointFile | None:
+    """Where the file's checkpoints go, or None if there is nothing left for a model to do."""
+    contents = fingerprint(source.path)
+    name, place = (source.name, contents) if source.piped else (source.path.name, path_digest(source.path))
+    outputs = Outputs(stem, Origin(name, place, contents), plan.options.output, source.path)
+    options = _with_model_of(outputs, plan.options)
+    stamp = _model_stamp(options.model, _made_with(outputs, options))
+    outputs = plan.outputs[source.name] = _made_with(outputs, options, stamp)
+    checkpoints = CheckpointFile(
+        outputs.checkpoint_path.absolute(), digest_values(contents, options.hearing_digest(stamp))
+    )
+    outputs.remember_input()
+    unlabelled = _made_with(outputs, _without_speakers(options), stamp).rewrite() if options.decoding.speakers else None
+    if unlabelled and unlabelled.is_current and (labelling := _label_json(plan, source, checkpoints, passes)):
+        return labelling
+    rewrite = outputs.rewrite()
+    if rewrite is None and outputs.pending():
+        outputs.fetch_checkpoint()
+        return checkpoints
+    move_to_cache(outputs.checkpoint_path)
+    for path in rewrite.left_alone if rewrite else ():
+        plan.notes.append(f"{path}: left alone, as it is your own; it lacks the changes in {stem.name}.json")
+    if rewrite and rewrite.layouts:
+        plan.rewrites[source.name] = rewrite
+    if rewrite and not rewrite.is_current:
+        cause = "has been edited since it was written, so the new options were not applied; --overwrite replaces it"
+        raise OutputTakenError(f"{outputs.path('json')} {cause}")
+    plan.up_to_date += source.name not in plan.rewrites
+    return None
+
+
+def _label_json(plan: Plan, source: Input, checkpoints: CheckpointFile, passes: int) -> CheckpointFile | None:
+    """A finished checkpoint with the JSON's words, corrections and all, so that only speakers are left to find."""
+    outputs = plan.outputs[source.name]
+    saved, transcript = digest(outputs.path("json").read_bytes()), read_transcript(outputs.path("json"))
+    if passes > 1 or plan.options.dictation or any(segment.speaker for segment in transcript.segments):
+        return None
+    formats = tuple(dict.fromkeys([*outputs.options.formats, "json"]))
+    outputs = replace(outputs, options=replace(outputs.options, formats=formats), labelled_json=saved)
+    if not outputs.pending():
+        return None
+    plan.outputs[source.name], checkpoints = outputs, replace(checkpoints, key=saved)
+    heard = tuple(moved(segment, -plan.options.selection.start) for segment in transcript.segments)
+    checkpoints.save(SavedWork(Checkpoint((heard,), seconds=heard[-1].end if heard else 0, peak=1)))
+    return checkpoints
+
+
+def _made_with(outputs: Outputs, options: BatchOptions, model_stamp: str | None = None) -> Outputs:
+    return replace(outputs, origin=replace(outputs.origin, settings=options.digest(model_stamp)))
+
+
+def _without_speakers(options: BatchOptions) -> BatchOptions:
+    return replace(options, decoding=replace(options.decoding, speakers=None))
+
+
+def _with_model_of(outputs: Outputs, options: BatchOptions) -> BatchOptions:
+    """An upgrade is not a change of options, so what an earlier default model has finished stays finished."""
+    if options.model.model == AUTO and not options.output.overwrite and outputs.is_before_auto:
+        for name in DEFAULT_MODELS_BEFORE_AUTO:
+            earlier = replace(options, model=replace(options.model, model=name))
+            if any(_made_with(outputs, each).written_since() for each in (earlier, _without_speakers(earlier))):
+                return earlier
+    return options
 
 
 def _passes(source: Input, info: AudioInfo, selection: Selection) -> tuple[int | None, ...]:

@@ -1,10 +1,12 @@
 """Carries out a plan. Wherever the files are transcribed, this process alone writes the outputs."""
 
-import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 
-from speechapp.jobs.batch.outputs import CannotWriteError, OutputTakenError, remove_drafts
+from speechapp.errors import SpeechappError
+from speechapp.formats.private_files import expire_checkpoints, move_to_cache
+from speechapp.formats.readers import read_transcript
+from speechapp.jobs.batch.outputs import CannotWriteError, OutputTakenError
 from speechapp.jobs.batch.plan import Plan
 from speechapp.jobs.batch.tasks import Event, Failed, Finished, Task
 from speechapp.jobs.batch.transcription import finished_earlier, transcribe_task
@@ -16,7 +18,9 @@ def run_plan(
     plan: Plan, jobs: int = 1, scheduler: str | None = None, progress: Progress = no_progress
 ) -> Generator[Event, None, None]:
     """Yield each task's progress, and for each one Finished, once its files are written, or Failed."""
-    began, tasks = time.time(), []
+    expire_checkpoints()
+    yield from _rewrite_from_json(plan)
+    tasks = []
     for task in plan.tasks:
         if transcript := finished_earlier(task):
             yield _written(plan, Finished(task.name, transcript))
@@ -25,8 +29,18 @@ def run_plan(
     if tasks:
         with closing(_start(tasks, plan.options.model, jobs, scheduler, progress)) as events:
             yield from (_written(plan, event) if isinstance(event, Finished) else event for event in events)
-    for folder in {outputs.stem.parent for outputs in plan.outputs.values()}:
-        remove_drafts(folder, older_than=began)
+
+
+def _rewrite_from_json(plan: Plan) -> Iterator[Failed]:
+    for name, rewrite in list(plan.rewrites.items()):
+        outputs = plan.outputs[name]
+        try:
+            outputs.write(read_transcript(outputs.path("json")), rewrite.layouts)
+        except CannotWriteError:
+            raise
+        except SpeechappError as error:
+            del plan.rewrites[name]
+            yield Failed(name, str(error))
 
 
 def run_here(tasks: Sequence[Task], model: ModelOptions, progress: Progress) -> Generator[Event, None, None]:
@@ -54,6 +68,8 @@ def _written(plan: Plan, finished: Finished) -> Finished | Failed:
     try:
         if outputs := plan.outputs.get(finished.name):
             outputs.write(finished.transcript)
+            move_to_cache(outputs.checkpoint_path)
+            outputs.remember_input()
     except OutputTakenError as error:  # it appeared, or was edited, during the run
         return Failed(finished.name, str(error))
     except CannotWriteError:

@@ -1,30 +1,50 @@
 """Where a transcript under review is kept: a file, or a saved run. Each edit is on disk before it is shown."""
 
 import functools
-import itertools
-import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Protocol
+
+from filelock import FileLock
 
 from speechapp.errors import SpeechappError
 from speechapp.formats import readers
 from speechapp.formats.json_format import segment_json, to_json
+from speechapp.formats.private_files import KINDS, Originals
 from speechapp.formats.runs import Edit, Language, Title
 from speechapp.formats.text_files import read_text
 from speechapp.formats.writers import render
-from speechapp.jobs.batch.origin import digest
-from speechapp.jobs.batch.outputs import RECORDS, write_atomically
+from speechapp.jobs.batch.outputs import tidy
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.saved_runs import SavedRun
-from speechapp.storage import replacing
+from speechapp.storage import digest, free_name, is_read_only, replacing
 from speechapp.transcript import Transcript
+
+
+class NeedsCopyError(SpeechappError):
+    """The edit cannot go into this file, and could go into a new one."""
+
+    def __init__(self, cause: str, offered: Path) -> None:
+        super().__init__(cause)
+        self.offered = free_name(offered)
+
+
+@dataclass(frozen=True)
+class Version:
+    """An earlier state of a document, which it can go back to."""
+
+    kind: str  # one of KINDS
+    detail: str
+    read: Callable[[], Transcript]
 
 
 class Document(Protocol):
     name: str
-    text: RunText  # as it was when it was opened
+    text: RunText
+    opened: Transcript  # as it was at first, with what it holds besides its segments
 
     def save(self, edits: Sequence[Edit], result: Transcript) -> None:
         """Store all of the edits, or raise SpeechappError and store none."""
@@ -32,69 +52,111 @@ class Document(Protocol):
     def original(self) -> Transcript:
         """The transcript before its first edit, in this session or an earlier one."""
 
+    def versions(self) -> list[Version]:
+        """The edited versions that were replaced whole, newest first, and then the originals."""
+
+    def keep_version(self) -> bool:
+        """See that the text as it stands will be among `versions`. False if it is the original."""
+
 
 class TranscriptFile:
-    """A JSON, SRT or VTT file, which each edit replaces whole. The file as it first was is kept beside it, hidden.
-
-    .speechapp/originals/talk.json/1.json     and 2.json, if another program has changed the file since
-                                   written    the digest of each version written here, one a line
-    """
+    """A transcript or subtitles in a file, which each edit replaces whole. Its earlier versions are kept privately."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.name = path, path.name
         self.warnings: list[str] = []
+        self._known: list[tuple[Transcript, bytes]] = []  # whose bytes may hold more than we would write
+        tidy(path.resolve().parent)
+        self.opened = self._open(path)
+        self.text = RunText([Language(self.opened.language)])
+        self.text.entries += self.opened.segments
+        self._segment_json = functools.lru_cache(2 * len(self.opened.segments))(segment_json)  # most stay the same
+
+    def _open(self, path: Path) -> Transcript:
+        with _naming(path):
+            before = path.read_bytes()  # first, so that a change during the reading is noticed at the next save
         content = read_text(path, readers.MAX_CHARACTERS)
         transcript = readers.parse_transcript(content, path, self.warnings.append)
-        self.text = RunText([Language(transcript.language)])
-        self.text.entries += transcript.segments
-        self._format = readers.format_of(content, path) or "json"
+        self.path, self.name, self._format = path, path.name, readers.format_of(content, path) or "json"
         self._target = path.resolve()  # so that a link stays a link
-        self._originals = self._target.parent / RECORDS / "originals" / self._target.name
-        self._on_disk = digest(path.read_bytes())
-        self._segment_json = functools.lru_cache(2 * len(transcript.segments))(segment_json)  # most stay the same
+        self._originals, self._on_disk = Originals(self._target), digest(before)
+        self._known = [(transcript, before)]
+        with suppress(OSError):
+            self._originals.follow(self._on_disk)
+        return transcript
 
     @property
     def original_path(self) -> Path | None:
         """The copy of the file as it was before the edits, if it has any."""
-        return self._copies()[-1] if self._is_ours() and self._copies() else None
+        copies = self._originals.copies("original")
+        return copies[-1] if copies and self._originals.has_written(self._on_disk) else None
 
     def original(self) -> Transcript:
-        return readers.read_transcript(self.original_path or self.path)
+        return self._read(self.original_path or self.path)
+
+    def versions(self) -> list[Version]:
+        def version(kind: str, copy: Path) -> Version:
+            kept = datetime.fromtimestamp(copy.stat().st_mtime)
+            return Version(kind, f"kept on {kept:%Y-%m-%d at %H:%M}", functools.partial(self._read, copy))
+
+        return [version(kind, copy) for kind in KINDS for copy in self._originals.copies(kind)[::-1]]
+
+    def keep_version(self) -> bool:
+        with _naming(self.path):
+            content = self._unchanged()
+            is_edited = bool(self.original_path and self.original_path.read_bytes() != content)
+            if is_edited:
+                self._originals.keep("edited", content)
+        return is_edited
 
     def save(self, edits: Sequence[Edit], result: Transcript) -> None:
-        as_json = self._format == "json"
-        content = (
-            to_json(result, self._segment_json).encode(errors="replace") if as_json else render(result, self._format)
-        )
-        try:
-            before = self._target.read_bytes()
-            if digest(before) != self._on_disk:
-                raise SpeechappError(f"{self.name} was changed by another program; export your text, or open it again")
-            mode = self._target.stat().st_mode
+        content = next((content for known, content in self._known if known == result), None)
+        if content is None and self._format == "srt" and any(segment.speaker for segment in result.segments):
+            raise NeedsCopyError("SRT has no place for speakers, and JSON has", self.path.with_suffix(".json"))
+        if content is None and self._format == "json":
+            content = to_json(result, self._segment_json).encode(errors="replace")
+        content = render(result, self._format) if content is None else content
+        with _naming(self.path), FileLock(self._originals.prepared() / "lock"):  # against a second screen
+            before = self._unchanged()
+            if is_read_only(self._target.parent):
+                raise NeedsCopyError(f"the folder of {self.name} is read-only", Path.home() / self.name)
+            if is_read_only(self._target):
+                raise NeedsCopyError(f"{self.name} is read-only", self.path)
             if not self.original_path:
-                copy = self._copy(len(self._copies()) + 1)
-                write_atomically(copy, before)
-                copy.chmod(mode)
-            with (self._originals / "written").open("a") as written:  # first, so that no kill leaves it unlisted
-                written.write(f"{digest(content)}\n")
-                written.flush()
-                os.fsync(written.fileno())
+                self._originals.keep("original", before)
+            self._originals.add_written(digest(content))  # first, so that no kill leaves it unlisted
             with replacing(self._target) as draft:
                 draft.write_bytes(content)
-                draft.chmod(mode | 0o200)
-        except OSError as error:
-            raise SpeechappError(f"{self.path}: {str(error.strerror).lower()}") from error
         self._on_disk = digest(content)
 
-    def _is_ours(self) -> bool:
-        written = self._originals / "written"
-        return written.exists() and self._on_disk in written.read_text()
+    def continue_in(self, path: Path, transcript: Transcript) -> None:
+        """Leave this file as it is, and from now on edit a new one that begins as `transcript`."""
+        kind = path.suffix[1:].lower()
+        if kind not in readers.READABLE:
+            raise SpeechappError(f"the name must end in one of .{', .'.join(readers.READABLE)}")
+        if kind == "srt" and any(segment.speaker for segment in transcript.segments):
+            raise SpeechappError("SRT has no place for speakers")
+        with _naming(path), path.open("xb") as file:
+            file.write(render(transcript, kind))
+        self._open(path)
 
-    def _copy(self, number: int) -> Path:
-        return self._originals / f"{number}.{self._format}"
+    def _unchanged(self) -> bytes:
+        content = self._target.read_bytes() if self._target.exists() else None
+        if content is None or digest(content) != self._on_disk:
+            raise NeedsCopyError(f"{self.name} was changed by another screen or program", self.path)
+        return content
 
-    def _copies(self) -> list[Path]:
-        return list(itertools.takewhile(Path.exists, map(self._copy, itertools.count(1))))
+    def _read(self, copy: Path) -> Transcript:
+        transcript = readers.read_transcript(copy)
+        self._known.insert(0, (transcript, copy.read_bytes()))
+        return transcript
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SpeechappError(f"{path}: {str(error.strerror).lower()}") from error
 
 
 class RunDocument:
@@ -102,7 +164,7 @@ class RunDocument:
 
     def __init__(self, run: SavedRun, append: Callable[..., None]) -> None:
         self.run, self.name, self.text = run, run.name, run.text()
-        self._append = append
+        self.opened, self._append = self.text.transcript, append
 
     @classmethod
     @contextmanager
@@ -112,6 +174,19 @@ class RunDocument:
 
     def original(self) -> Transcript:
         return self.run.text(edited=False).transcript
+
+    def versions(self) -> list[Version]:
+        text, original, replaced = RunText(), self.original(), []
+        for record in self.run.records()[1]:
+            is_whole = isinstance(record, Edit) and record.at == 0 and record.remove == len(text.transcript.segments)
+            if is_whole and (before := text.transcript) != original:
+                replaced.append(Version("edited", f"number {len(replaced) + 1}", functools.partial(replace, before)))
+            text.apply(record)
+        return [*replaced[::-1], Version("original", "as it was heard", self.original)]
+
+    def keep_version(self) -> bool:
+        """Its file is only appended to, so it has them all."""
+        return self.text.transcript != self.original()
 
     def save(self, edits: Sequence[Edit], result: Transcript) -> None:
         self._append(*edits)

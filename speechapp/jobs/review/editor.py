@@ -13,7 +13,7 @@ from speechapp.formats.breaks import ends_sentence
 from speechapp.formats.cues import Layout
 from speechapp.formats.retiming import with_text
 from speechapp.formats.runs import Edit
-from speechapp.jobs.review.documents import Document
+from speechapp.jobs.review.documents import Document, Version
 from speechapp.transcript import Segment, Transcript
 
 UNSURE = 0.6  # a word below this probability is worth hearing again
@@ -39,14 +39,14 @@ class Editor:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.text = document.text
-        self.segments = list(self.text.transcript.segments)
+        self.segments = self.text.transcript.segments
         self.changed_from = 0  # the first entry that the last action touched
         self._undoing: list[_Step] = []
         self._redoing: list[_Step] = []
 
     @property
     def transcript(self) -> Transcript:
-        return Transcript(tuple(self.segments), self.text.language)
+        return replace(self.document.opened, segments=self.segments)
 
     @property
     def speakers(self) -> list[str]:
@@ -117,13 +117,29 @@ class Editor:
         self._change("the renaming", self._swaps(named))
 
     def restore_original(self) -> None:
-        original = self.document.original().segments
-        if list(original) == self.segments:
+        """The edited text stays among the document's versions."""
+        original = self.document.original()
+        if not self.document.keep_version():
             raise SpeechappError("this is the original")
-        self._change("going back to the original", [Edit(0, len(self.segments), original)])
+        self._change("going back to the original", [Edit(0, len(self.segments), original.segments)])
+
+    def restore(self, version: Version) -> None:
+        earlier = version.read()
+        self.document.keep_version()
+        self._change("going back to another version", [Edit(0, len(self.segments), earlier.segments)])
+
+    def left_for_original(self) -> Version | None:
+        """The edited version that an earlier session went back from, if nothing has happened since."""
+        edited = [] if self._undoing or self._redoing else self.document.versions()[:1]
+        is_left = edited and edited[0].kind == "edited" and self.document.original().segments == self.segments
+        return edited[0] if is_left else None
 
     def undo(self) -> tuple[str, int]:
         """Returns what was undone, and the first segment that it changed."""
+        if edited := self.left_for_original():
+            self._undoing.append(
+                _Step("going back to the original", [Edit(0, len(self.segments), edited.read().segments)])
+            )
         return self._step_back(self._undoing, self._redoing, "undo")
 
     def redo(self) -> tuple[str, int]:
@@ -143,13 +159,17 @@ class Editor:
 
     def _apply(self, edits: list[Edit]) -> list[Edit]:
         """Returns the edits that take these back."""
-        segments, inverse = self.segments.copy(), []
+        inverse, first, before = [], len(self.text.entries), self.text.entries.copy()
         for edit in edits:
-            inverse.append(Edit(edit.at, len(edit.segments), tuple(segments[edit.at : edit.at + edit.remove])))
-            segments[edit.at : edit.at + edit.remove] = edit.segments
-        self.document.save(edits, Transcript(tuple(segments), self.text.language))
-        self.segments = segments
-        self.changed_from = min([self.text.apply(edit) for edit in edits])
+            inverse.append(Edit(edit.at, len(edit.segments), self.text.transcript.segments[edit.at :][: edit.remove]))
+            first = min(first, self.text.apply(edit))
+        segments = self.text.transcript.segments
+        try:
+            self.document.save(edits, replace(self.document.opened, segments=segments))
+        except Exception:
+            self.text.entries[:] = before
+            raise
+        self.segments, self.changed_from = segments, first
         return inverse[::-1]
 
     def _with_texts(self, texts: dict[int, str]) -> list[Edit]:

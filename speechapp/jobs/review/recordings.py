@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.readers import READABLE
-from speechapp.jobs.batch.outputs import OutputOptions, has_record, origin_of_saved
+from speechapp.jobs.batch.outputs import OutputOptions, input_of
 from speechapp.progress import Progress
 from speechapp.recognition.options import DecodingOptions, ModelOptions
 from speechapp.transcript import Segment
@@ -34,8 +34,8 @@ def recording_of(transcript: Path) -> Path | None:
 
 
 def _recorded_source(transcript: Path) -> Path | None:
-    source = Path(origin_of_saved(transcript).source) if has_record(transcript) else None
-    return source if source and source.suffix[1:].lower() not in READABLE and source.is_file() else None
+    source = input_of(transcript)
+    return source if source and source.suffix[1:].lower() not in READABLE else None
 
 
 def transcript_of(recording: Path, folder: Path) -> Path:

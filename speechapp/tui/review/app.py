@@ -1,6 +1,7 @@
 """The review screen: it shows a transcript, and turns keys into calls on its editor and its player."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,14 +15,14 @@ from textual.message import Message
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import clock, printable
-from speechapp.jobs.review.documents import Document, RunDocument, TranscriptFile
+from speechapp.jobs.review.documents import Document, NeedsCopyError, RunDocument, TranscriptFile
 from speechapp.jobs.review.editor import UNSURE, Cursor, Editor, next_unsure, word_at
 from speechapp.jobs.review.listening import Listening
 from speechapp.jobs.review.recordings import Transcribed, Transcription
 from speechapp.progress import Step
 from speechapp.transcript import Transcript
-from speechapp.tui.dialogs import RenameDialog, TextDialog
-from speechapp.tui.review.dialogs import HelpDialog, ReplaceDialog, SegmentEditor, SpeakerDialog
+from speechapp.tui.dialogs import ChoiceDialog, RenameDialog, TextDialog
+from speechapp.tui.review.dialogs import CopyDialog, HelpDialog, ReplaceDialog, SegmentEditor, SpeakerDialog
 from speechapp.tui.review.view import ReviewView
 from speechapp.tui.status import Field
 from speechapp.tui.transcript_app import Command, TranscriptApp, bindings
@@ -42,6 +43,7 @@ COMMANDS = [
     Command("u,ctrl+z", "undo", "Undo", "Undo"),
     Command("U,ctrl+y", "redo", "", "Redo"),
     Command("O", "restore", "", "Go back to the original"),
+    Command("V", "versions", "", "Go back to an earlier version"),
     Command("T", "set_title", "", "Give the run a title"),
     Command("slash", "search", "", "Search the transcript"),
     Command("e", "export", "Export", "Export to a file"),
@@ -87,6 +89,7 @@ class ReviewApp(TranscriptApp[ReviewView]):
         self.editor: Editor | None = None  # there is none while the recording is being transcribed
         self.error: Exception | None = None
         self.loading_line.step = Step("Starting") if isinstance(source, Transcription) else None
+        self.exports.opened_at = time.time()
         self._source = source
         self._file_name = source.target.name if isinstance(source, Transcription) else source.name
 
@@ -143,6 +146,8 @@ class ReviewApp(TranscriptApp[ReviewView]):
             self.view.put_cursor(word_at(self.view.segments, reading_at), scroll=False)
         for warning in document.warnings if isinstance(document, TranscriptFile) else ():
             self.tell(warning, seconds=15)
+        if isinstance(document, TranscriptFile) and self.editor.left_for_original():
+            self.tell("This is the original. Press u to have your edits back.", seconds=15)
         self._show_summary()
         self.refresh_bindings()
 
@@ -226,18 +231,24 @@ class ReviewApp(TranscriptApp[ReviewView]):
             self.view.put_cursor(self.view.cursor)
         return self.editor
 
-    def _edit(self, change: Callable[[Editor], object]) -> bool:
+    def _edit(self, change: Callable[[Editor], object], then: Callable[[], object] = lambda: None) -> None:
+        """`then` is called once the change is saved, which may be in a copy that the user has agreed to."""
         if not (editor := self._ready_to_edit()):
-            return False
+            return
         try:
             change(editor)
         except SpeechappError as error:
-            self.tell(f"Not done: {error}", is_problem=True, seconds=8)
-            return False
+            if isinstance(error, NeedsCopyError) and isinstance(file := editor.document, TranscriptFile):
+                dialog = CopyDialog(str(error), error.offered, partial(file.continue_in, transcript=editor.transcript))
+                self.push_screen(dialog, lambda copy: self.call_later(self._edit, change, then) if copy else None)
+            else:
+                self.tell(f"Not done: {error}", is_problem=True, seconds=8)
+            return
+        self._file_name = editor.document.name
         self.view.show(editor.text.entries, editor.changed_from)
         self._show_summary()
         self.refresh_bindings()
-        return True
+        then()
 
     def _edit_with(self, change: Callable[[Editor, str, str], object], answer: tuple[str, str] | None) -> None:
         """With a dialog's old and new text, unless it was cancelled."""
@@ -245,8 +256,8 @@ class ReviewApp(TranscriptApp[ReviewView]):
             self._edit(lambda editor: change(editor, *answer))
 
     def action_edit(self) -> None:
-        def save(text: str) -> bool:
-            return self._edit(lambda editor: editor.set_text(index, text))
+        def save(text: str, then: Callable[[], object]) -> None:
+            self._edit(lambda editor: editor.set_text(index, text), then)
 
         index = self.view.cursor.segment
         if self._ready_to_edit():
@@ -265,8 +276,7 @@ class ReviewApp(TranscriptApp[ReviewView]):
 
     def action_split(self) -> None:
         cursor = self.view.cursor
-        if self._edit(lambda editor: editor.split(cursor)):
-            self.view.put_cursor(Cursor(cursor.segment + 1, 0))
+        self._edit(lambda editor: editor.split(cursor), partial(self.view.put_cursor, Cursor(cursor.segment + 1, 0)))
 
     def action_join(self) -> None:
         self._edit(lambda editor: editor.join(self.view.cursor.segment))
@@ -287,8 +297,9 @@ class ReviewApp(TranscriptApp[ReviewView]):
             return
         if number > len(editor.speakers):
             self.tell(f"There is no speaker {number} yet. Press w to name one.")
-        elif self._edit(lambda editor: editor.set_speaker(index, editor.speakers[number - 1])):
-            self.view.put_cursor(Cursor(index + 1, 0))
+        else:
+            go_on = partial(self.view.put_cursor, Cursor(index + 1, 0))
+            self._edit(lambda editor: editor.set_speaker(index, editor.speakers[number - 1]), go_on)
 
     def action_rename(self) -> None:
         if not (editor := self._ready_to_edit()):
@@ -306,15 +317,30 @@ class ReviewApp(TranscriptApp[ReviewView]):
         self._step_back(Editor.redo, "Redid")
 
     def _step_back(self, step: Callable[[Editor], tuple[str, int]], verb: str) -> None:
-        done: list[tuple[str, int]] = []
-        if self._edit(lambda editor: done.append(step(editor))):
+        def show() -> None:
             name, index = done[0]
             self.view.put_cursor(self.view.cursor if index == self.view.cursor.segment else Cursor(index, 0))
             self.tell(f"{verb} {name}.")
 
+        done: list[tuple[str, int]] = []
+        self._edit(lambda editor: done.append(step(editor)), show)
+
     def action_restore(self) -> None:
-        if self._edit(Editor.restore_original):
-            self.tell("This is the original again. Press u to have your edits back.", seconds=8)
+        told = "This is the original again. Press u to have your edits back, now or another day."
+        self._edit(Editor.restore_original, partial(self.tell, told, seconds=8))
+
+    def action_versions(self) -> None:
+        def chosen(index: int | None) -> None:
+            if index is not None:
+                self._edit(lambda editor: editor.restore(versions[index]))
+
+        if editor := self._ready_to_edit():
+            if versions := editor.document.versions():
+                self.push_screen(
+                    ChoiceDialog("Earlier versions", [(each.kind, each.detail) for each in versions]), chosen
+                )
+            else:
+                self.tell("It has not been edited, so it has no earlier version.")
 
     def action_set_title(self) -> None:
         def chosen(run: RunDocument, title: str | None) -> None:
@@ -323,6 +349,11 @@ class ReviewApp(TranscriptApp[ReviewView]):
 
         if (editor := self._ready_to_edit()) and isinstance(editor.document, RunDocument):
             self.push_screen(TextDialog("Title", editor.text.title), partial(chosen, editor.document))
+
+    def action_export(self) -> None:
+        document = self.editor and self.editor.document
+        self.exports.open_file = document.path if isinstance(document, TranscriptFile) else None
+        super().action_export()
 
     def action_search(self) -> None:
         self.listening.pause()

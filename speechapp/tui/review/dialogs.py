@@ -1,6 +1,7 @@
 """What opens over the transcript on the review screen."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -14,6 +15,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Footer, Input, Label, OptionList, Static, TextArea
 from textual.widgets.text_area import Selection
 
+from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
 from speechapp.tui.dialogs import Dialog, framed
 
@@ -28,9 +30,10 @@ KEYS = {
     "w  n": "Say who speaks this segment. Rename a speaker.",
     "1 2 …": "Give this segment to that speaker, and go on.",
     "u  U": "Undo. Redo.",
+    "O  V": "Go back to the original; to any earlier version.",
     "/  e": "Search. Export.",
     "c  a": "Copy this segment or the selection. Copy all.",
-    "ctrl+p": "All commands, and the way back to the original.",
+    "ctrl+p": "All commands.",
     "q": "Quit.",
 }
 
@@ -63,8 +66,10 @@ class SegmentEditor(ModalScreen[None]):
     class Listen(Message):
         """The user wants to hear the segment."""
 
-    def __init__(self, text: str, word: tuple[int, int], region: Region, save: Callable[[str], bool]) -> None:
-        """The box stays open if `save` fails, so that no typing is lost."""
+    def __init__(
+        self, text: str, word: tuple[int, int], region: Region, save: Callable[[str, Callable[[], object]], None]
+    ) -> None:
+        """`save` is given the text and a way to close the box. It stays open until then, so no typing is lost."""
         super().__init__()
         self._text, self._place, self._save = printable(text, lines=True), region, save
         self._box = _TextBox(self._text, compact=True, highlight_cursor_line=False)
@@ -83,8 +88,13 @@ class SegmentEditor(ModalScreen[None]):
         self._box.focus()
 
     def action_save(self) -> None:
-        if self._box.text == self._text or self._save(self._box.text):
+        if self._box.text == self._text:
             self.dismiss()
+        else:
+            self._save(self._box.text, self._close)
+
+    def _close(self) -> None:
+        self.dismiss()
 
     def action_listen(self) -> None:
         self.post_message(self.Listen())
@@ -92,6 +102,27 @@ class SegmentEditor(ModalScreen[None]):
     def _location(self, place: int) -> tuple[int, int]:
         lines = self._text[:place].split("\n")
         return len(lines) - 1, len(lines[-1])
+
+
+class CopyDialog(Dialog[bool]):
+    """Offers to go on in a new file, when an edit cannot be saved in the open one."""
+
+    def __init__(self, cause: str, offered: Path, make: Callable[[Path], None]) -> None:
+        super().__init__()
+        self._make, self._path = make, Input(str(offered))
+        self._cause = Label(printable(f"{cause}. Leave it as it is, and go on in this copy?"), markup=False)
+        self._note = Label(id="note", classes="problem", markup=False)
+
+    def compose(self) -> ComposeResult:
+        yield framed(Vertical(self._cause, self._path, self._note), "Save a copy", "enter save · esc cancel")
+
+    def on_input_submitted(self) -> None:
+        try:
+            self._make(Path(self._path.value.strip()).expanduser())
+        except (SpeechappError, RuntimeError) as error:  # the last is for `~someone` who is unknown
+            self._note.update(printable(str(error)))
+        else:
+            self.dismiss(True)
 
 
 class ReplaceDialog(Dialog[tuple[str, str]]):
