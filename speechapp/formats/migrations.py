@@ -11,8 +11,9 @@ from typing import Any
 
 from speechapp.formats.json_format import segment_from_fields
 from speechapp.formats.private_files import RECORDS, Originals, move_to_cache, remember_recording
+from speechapp.formats.runs import Header, Record, Scratch, Speaker
 from speechapp.storage import digest, replacing
-from speechapp.transcript import Transcript
+from speechapp.transcript import Segment, Transcript
 
 # Before `auto`, no `--model` meant the first of these, or the second with a `--language` other than English.
 DEFAULT_MODELS_BEFORE_AUTO = ("large", "parakeet")
@@ -77,3 +78,10 @@ def _migrate_originals(old: Path, originals: Originals) -> None:
     for path in (*copies, written, *old.glob(".speechapp-*.part")):
         path.unlink(missing_ok=True)
     old.rmdir()
+
+
+def with_speakers(header: Header, records: list[Record]) -> list[Record]:
+    """Runs had no `Speaker` records at first: a label alone told the party, as `Them 2` tells `Them`."""
+    parties = {party.label: index for index, party in enumerate(header.parties)}
+    labels = {each.speaker for each in records if isinstance(each, Segment | Scratch) and each.speaker not in parties}
+    return [*(Speaker(label, parties.get(label.rpartition(" ")[0], 0)) for label in filter(None, labels)), *records]

@@ -82,6 +82,14 @@ class Rename:
 
 
 @dataclass(frozen=True)
+class Speaker:
+    """Says which of several parties the later finals with this label come from."""
+
+    label: str
+    party: int  # its index in the header
+
+
+@dataclass(frozen=True)
 class Title:
     text: str
 
@@ -97,7 +105,7 @@ class End:
 
 
 Entry = Segment | Gap  # what a run's text is made of
-Record = Entry | Scratch | Edit | Rename | Title | Language | End  # any line after the header
+Record = Entry | Scratch | Edit | Rename | Speaker | Title | Language | End  # any line after the header
 
 
 def header_fields(header: Header) -> Fields:
@@ -154,7 +162,9 @@ def read_lines(lines: Iterable[bytes], name: str) -> Iterator[Header | Record]:
                 yield parsed
 
 
-_PLAIN_RECORDS: dict[str, Any] = {kind.__name__.lower(): kind for kind in (Gap, Scratch, Rename, Title, Language, End)}
+_PLAIN_RECORDS: dict[str, Any] = {
+    kind.__name__.lower(): kind for kind in (Gap, Scratch, Rename, Speaker, Title, Language, End)
+}
 _PLAIN_RECORDS["run"] = Header
 
 

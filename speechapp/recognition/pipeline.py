@@ -96,7 +96,9 @@ class Transcription:
         if recording.start and not stream.seconds:
             raise UnreadableAudioError(recording.name, "it ends before the time given to --start")
         self._channels.append((*self._segments, *(found := stream.finish())))
-        self._segments, self._stream = [], self._new_stream()
+        self._segments = []
+        if len(self._channels) < len(recording.channels):
+            self._stream = self._new_stream()
         yield self._on_its_clock(found)
 
     def _dictated(self, segments: Iterable[Segment]) -> list[Segment]:

@@ -1,13 +1,16 @@
-"""One connection's audio, as it arrives, on its way to finals. Both streaming protocols drive it."""
+"""One connection's audio, as it arrives, on its way to finals. Both streaming protocols drive it.
+
+No partials are made: a client cannot take text back, and under load they would only wait.
+"""
 
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from speechapp.audio.raw import RawFormat
 from speechapp.engine.scheduler import Priority
-from speechapp.jobs.live.transcriber import LiveTranscriber
 from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.stream import Stream
 from speechapp.server.service import Service
 from speechapp.transcript import Segment
 
@@ -46,7 +49,7 @@ class LiveJob:
         self.options, self.audio = options, audio
         self._service = service
         self._pace = Pace()
-        self._transcriber: LiveTranscriber | None = None  # made by the first audio, so an idle client costs nothing
+        self._stream: Stream | None = None  # made by the first audio, so an idle client costs nothing
         self._waiting = b""  # less than a step
         self._fed = 0.0
 
@@ -65,31 +68,24 @@ class LiveJob:
 
     async def flush(self) -> list[Segment]:
         """Make all that has arrived final."""
-        return await self._service.run(self._flush) if self._transcriber or self._waiting else []
+        return await self._service.run(self._flush) if self._stream or self._waiting else []
 
     def restart(self, options: DecodingOptions, audio: RawFormat) -> None:
         """Forget all that is not final. The clock goes on."""
-        self._fed, self._waiting, self._transcriber = self.seconds, b"", None
+        self._fed, self._waiting, self._stream = self.seconds, b"", None
         self.options, self.audio = options, audio
 
     def _step(self, data: bytes) -> Step:
-        if self._transcriber is None:
-            self._transcriber = LiveTranscriber(self._service.recognizer.open_stream(self.options, self.audio.rate))
-        stream = self._transcriber.stream
+        stream = self._stream = self._stream or self._service.recognizer.open_stream(self.options, self.audio.rate)
         stream.priority = self._pace.priority_for(self._duration(data))
-        finals = _finals(self._transcriber.feed(self.audio.decode(data)))
+        finals = stream.feed(self.audio.decode(data))
         self._fed += self._duration(data)
         return Step(finals, self._fed, stream.hearing_speech, stream.seconds - stream.settled_seconds)
 
     def _flush(self) -> list[Segment]:
         rest, self._waiting = self._waiting, b""
         finals = self._step(rest).finals if rest else []
-        return finals + (_finals(self._transcriber.flush()) if self._transcriber else [])
+        return finals + (self._stream.flush() if self._stream else [])
 
     def _duration(self, data: bytes) -> float:
         return len(data) / self.audio.frame_bytes / self.audio.rate
-
-
-def _finals(events: Iterable[object]) -> list[Segment]:
-    """No partials are asked for: a client cannot take text back, and under load they would only wait."""
-    return [event for event in events if isinstance(event, Segment)]

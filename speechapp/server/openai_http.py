@@ -6,28 +6,31 @@ import math
 import statistics
 import string
 import zlib
-from collections.abc import Iterable, Sequence
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
-from starlette.datastructures import ImmutableMultiDict
+from anyascii import anyascii
+from sse_starlette import EventSourceResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from speechapp.formats.display import printable
+from speechapp.formats.writers import render_text
 from speechapp.server.file_job import FileJob
+from speechapp.server.messages import Form
 from speechapp.server.refusals import Refusal, as_refusal, shutting_down
 from speechapp.server.service import Service, race
-from speechapp.server.uploads import Upload, receive_upload
+from speechapp.server.uploads import receive_upload
 from speechapp.transcript import Segment, Transcript, Word
 
 Json = dict[str, Any]
 
 TEXT_FORMATS = {"text": "txt", "srt": "srt", "vtt": "vtt"}  # OpenAI's names, and ours
-FORMATS = ("json", *TEXT_FORMATS, "verbose_json", "diarized_json")
 LEAST_PROBABILITY = 1e-9  # JSON cannot hold the logarithm of 0
 
 
@@ -69,87 +72,42 @@ def error_response(error: Exception) -> Response:
 
 
 class Transcriptions:
-    """An ASGI application, not a handler, since it must watch for the client's leaving and outlive a streamed reply."""
+    """An ASGI application, not a handler, since the upload must last as long as a streamed reply."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        events = EventStream(send, self._service.limits.stall_seconds)
+        with suppress(ClientDisconnect, TimeoutError, asyncio.CancelledError):  # the last: the server is exiting
+            async with AsyncExitStack() as held:
+                try:
+                    response = await self._respond(Request(scope, receive), held)
+                except ClientDisconnect:
+                    raise
+                except asyncio.CancelledError:
+                    response = error_response(shutting_down())
+                except Exception as error:
+                    response = error_response(error)
+                if not isinstance(response, EventSourceResponse):
+                    await held.aclose()
+                await response(scope, receive, send)
 
-        async def fail(error: Exception) -> None:
-            if events.started:
-                await events.end({"error": as_refusal(error).for_openai()})
-            else:
-                await error_response(error)(scope, receive, send)
-
-        with suppress(ClientDisconnect):
-            try:
-                await self._answer(Request(scope, receive), send, events)
-            except ClientDisconnect:
-                pass
-            except asyncio.CancelledError:  # the time to stop has run out
-                await fail(shutting_down())
-            except Exception as error:
-                await fail(error)
-
-    async def _answer(self, request: Request, send: Send, events: "EventStream") -> None:
-        with self._service.admit("files"):
-            async with receive_upload(request, self._service) as upload:
-                form = upload.fields
-                response_format = _one_of(form, "response_format", FORMATS)
-                streamed = _one_of(form, "stream", ("false", "true", "0", "1")) in ("true", "1")
-                with_logprobs = "logprobs" in form.getlist("include")
-                job = self._job(upload, speakers=response_format == "diarized_json")
-                await race(_transcribe(job, events if streamed else None, with_logprobs), _raise_on_disconnect(request))
-
-        summary: Json = {"text": job.transcript.text, "languages": languages(job.transcript)}
-        summary |= {"logprobs": logprobs(job.transcript.words)} if with_logprobs else {}
-        if streamed:
-            for segment in _diarized_segments(job) if response_format == "diarized_json" else ():
-                await events.send(segment)
-            await events.end({"type": "transcript.text.done", **summary})
-        else:
-            response = await self._service.run(_response, job, response_format, summary)
-            await response(request.scope, request.receive, send)
-
-    def _job(self, upload: Upload, speakers: bool) -> FileJob:
-        form = upload.fields
-        self._service.check_model(form.get("model"))
-        if "known_speaker_references" in form:
+    async def _respond(self, request: Request, held: AsyncExitStack) -> Response:
+        service = self._service
+        held.enter_context(service.admit("files"))
+        path, form = await held.enter_async_context(receive_upload(request, service))
+        if form.known_speaker_references:
             message = "known speakers are not supported; without them, speakers are labelled A, B and so on"
             raise Refusal(message, "unsupported_parameter", param="known_speaker_references")
-        tags = [*form.getlist("language"), *form.getlist("languages")]
-        options = self._service.decoding(tags, form.getlist("keywords"), form.get("prompt", ""))
-        return FileJob(self._service, upload.path, replace(options, speakers="auto" if speakers else None))
-
-
-class EventStream:
-    """Server-sent events. The status goes out with the first, so a failure before that is an ordinary error reply."""
-
-    def __init__(self, send: Send, stall_seconds: float) -> None:
-        self.started = False
-        self._send, self._stall_seconds = send, stall_seconds
-
-    async def send(self, event: Json) -> None:
-        await self._write(json.dumps(event), more=True)
-
-    async def end(self, event: Json) -> None:
-        await self.send(event)
-        await self._write("[DONE]", more=False)
-
-    async def _write(self, data: str, more: bool) -> None:
-        if not self.started:
-            self.started = True
-            headers = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-cache")]
-            await self._send({"type": "http.response.start", "status": 200, "headers": headers})
-        try:
-            async with asyncio.timeout(self._stall_seconds):
-                await self._send(
-                    {"type": "http.response.body", "body": f"data: {data}\n\n".encode(), "more_body": more}
-                )
-        except TimeoutError:
-            raise ClientDisconnect from None
+        speakers = "auto" if form.response_format == "diarized_json" else None
+        job = FileJob(service, path, replace(service.decoding(form), speakers=speakers))
+        segments = await held.enter_async_context(aclosing(job.segments()))
+        if form.stream:  # the status waits for the first segment, so that a bad file gets an ordinary error reply
+            first = await race(anext(segments, None), _disconnection(request))
+            events = _events(job, form, first, segments)
+            return EventSourceResponse(events, sep="\n", send_timeout=service.limits.stall_seconds)
+        await race(_exhaust(segments), _disconnection(request))
+        return await service.run(_response, job, form)
 
 
 def logprobs(words: Iterable[Word]) -> list[Json]:
@@ -165,43 +123,61 @@ def usage(seconds: float) -> Json:
     return {"type": "duration", "seconds": round(seconds, 3)}
 
 
-def _one_of(form: ImmutableMultiDict[str, str], name: str, choices: Sequence[str]) -> str:
-    """The first choice is the default."""
-    value = form.get(name, "").strip().lower() or choices[0]
-    if value not in choices:
-        raise Refusal(f"{name} must be one of {', '.join(choices)}", param=name)
-    return value
+async def _exhaust(segments: AsyncIterator[Segment]) -> None:
+    async for _ in segments:
+        pass
 
 
-async def _transcribe(job: FileJob, events: EventStream | None, with_logprobs: bool) -> None:
-    async with aclosing(job.segments()) as segments:
-        async for segment in segments:
-            if events:
-                delta = {"type": "transcript.text.delta", "delta": (" " if events.started else "") + segment.text}
-                await events.send(delta | ({"logprobs": logprobs(segment.words)} if with_logprobs else {}))
-
-
-async def _raise_on_disconnect(request: Request) -> None:
+async def _disconnection(request: Request) -> NoReturn:
     while (await request.receive())["type"] != "http.disconnect":
         pass
     raise ClientDisconnect
 
 
-def _response(job: FileJob, response_format: str, summary: Json) -> Response:
+async def _events(
+    job: FileJob, form: Form, segment: Segment | None, rest: AsyncIterator[Segment]
+) -> AsyncIterator[str]:
+    try:
+        space = ""
+        while segment:
+            delta = {"type": "transcript.text.delta", "delta": space + segment.text}
+            yield json.dumps(delta | _asked_logprobs(form, segment.words))
+            segment, space = await anext(rest, None), " "
+        for event in _diarized_segments(job) if form.response_format == "diarized_json" else ():
+            yield json.dumps(event)
+        yield json.dumps({"type": "transcript.text.done", **_summary(job.transcript, form)})
+    except Exception as error:
+        yield json.dumps({"error": as_refusal(error).for_openai()})
+    yield "[DONE]"
+
+
+def _response(job: FileJob, form: Form) -> Response:
     transcript = job.transcript
-    headers = {"Speechapp-Warning": "; ".join(job.transcript.warnings)} if job.transcript.warnings else {}
-    if response_format in TEXT_FORMATS:
-        return PlainTextResponse(transcript.format(TEXT_FORMATS[response_format]), headers=headers)
-    body = summary
-    if response_format != "json":
-        body = {"task": "transcribe", "duration": round(job.seconds, 3), "text": transcript.text}
-    if response_format == "diarized_json":
+    warning = anyascii(printable("; ".join(transcript.warnings)))
+    headers = {"Speechapp-Warning": warning} if warning else {}
+    if form.response_format in TEXT_FORMATS:
+        return PlainTextResponse(render_text(transcript, TEXT_FORMATS[form.response_format]), headers=headers)
+    body = _summary(transcript, form) | {"usage": usage(job.seconds)}
+    if form.response_format != "json":
+        body |= {"task": "transcribe", "duration": round(job.seconds, 3)}
+    if form.response_format == "diarized_json":
         body["segments"] = _diarized_segments(job)
-    elif response_format == "verbose_json":
+    elif form.response_format == "verbose_json":
         body["language"] = transcript.language
         body["segments"] = [_verbose_segment(number, segment) for number, segment in enumerate(transcript.segments)]
         body["words"] = [{"word": word.word.strip(), **_times(word)} for word in transcript.words]
-    return JSONResponse(body | {"usage": usage(job.seconds)}, headers=headers)
+    return JSONResponse(body, headers=headers)
+
+
+def _summary(transcript: Transcript, form: Form) -> Json:
+    warnings = {"warnings": transcript.warnings} if transcript.warnings else {}
+    return {"text": transcript.text, "languages": languages(transcript), **warnings} | _asked_logprobs(
+        form, transcript.words
+    )
+
+
+def _asked_logprobs(form: Form, words: Iterable[Word]) -> Json:
+    return {"logprobs": logprobs(words)} if "logprobs" in form.include else {}
 
 
 def _verbose_segment(number: int, segment: Segment) -> Json:

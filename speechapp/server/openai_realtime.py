@@ -10,15 +10,16 @@ import uuid
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
+import msgspec
 from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from speechapp.errors import SpeechappError
 from speechapp.server.inbox import Inbox
 from speechapp.server.live_job import LiveJob, Step
+from speechapp.server.messages import Append, Clear, Commit, RealtimeEvent, RealtimeSettings, SessionUpdate, checked
 from speechapp.server.openai_http import Json, error_response, languages, logprobs, usage
-from speechapp.server.realtime_settings import Settings
-from speechapp.server.refusals import Refusal, as_refusal, too_long, typed
+from speechapp.server.refusals import Refusal, as_refusal, too_long
 from speechapp.server.service import Service, race
 from speechapp.transcript import Segment
 
@@ -65,8 +66,8 @@ class Session:
     def __init__(self, service: Service, socket: WebSocket) -> None:
         self._service, self._socket = service, socket
         self._id = _new_id("sess")
-        self._settings = Settings()
-        self._job = LiveJob(service, service.defaults, self._settings.audio)
+        self._settings = RealtimeSettings()
+        self._job = LiveJob(service, service.defaults, self._settings.format.raw)
         self._item = Item(start=0.0)
         self._previous_id: str | None = None
         self._last_sound = 0.0
@@ -107,36 +108,27 @@ class Session:
         return self._item.speech_started if self._settings.turn_detection else self._job.seconds > self._item.start
 
     async def _handle(self, event: Json) -> None:
-        match event.get("type"):
-            case "input_audio_buffer.append":
-                await self._append(_audio_of(event))
-            case "input_audio_buffer.commit":
+        match checked(event, RealtimeEvent):  # type: ignore[arg-type]
+            case Append(audio):
+                await self._append(_decoded(audio))
+            case Commit():
                 if self._job.seconds <= self._item.start:
                     raise Refusal("the input audio buffer is empty", "input_audio_buffer_commit_empty")
                 await self._commit()
-            case "input_audio_buffer.clear":
+            case Clear():
                 self._job.restart(self._job.options, self._job.audio)
                 self._item = Item(self._job.seconds)
                 await self._send("input_audio_buffer.cleared")
-            case "session.update":
-                await self._update(event)
+            case SessionUpdate() as update:
+                await self._update(self._settings.updated(update))
                 await self._send("session.updated", session=self._described())
-            case "transcription_session.update":
-                await self._update(event)
-                await self._send("transcription_session.updated", session=self._settings.described_for_beta())
-            case other:
-                message = f"{str(other)[:60]!r} is not an event of a transcription session, the only kind served"
-                raise Refusal(message, "invalid_event", param="type")
 
-    async def _update(self, event: Json) -> None:
+    async def _update(self, settings: RealtimeSettings) -> None:
         """A bad update changes nothing. What was heard before a good one is transcribed with the old settings."""
-        settings = self._settings.updated(typed(event, "session", dict) or {})
-        given = settings.transcription
-        self._service.check_model(given.get("model"))
-        options = self._service.decoding(settings.languages, given.get("keywords", ()), given.get("prompt", ""))
-        if (options, settings.audio) != (self._job.options, self._job.audio):
+        options, audio = self._service.decoding(settings.transcription), settings.format.raw
+        if (options, audio) != (self._job.options, self._job.audio):
             await self._send_deltas(await self._job.flush())
-            self._job.restart(options, settings.audio)
+            self._job.restart(options, audio)
         self._settings = settings
 
     async def _append(self, audio: bytes) -> None:
@@ -149,7 +141,7 @@ class Session:
                 await self._start_speech(step.seconds)
             await self._send_deltas(step.finals)
             if self._settings.turn_detection and self._item.speech_started:
-                await self._end_turn_if_over(step)
+                await self._end_turn_if_over(step, self._settings.turn_detection.silence_duration_ms)
 
     async def _start_speech(self, seconds: float) -> None:
         item = self._item
@@ -158,13 +150,10 @@ class Session:
             start = round(item.start * 1000)
             await self._send("input_audio_buffer.speech_started", item_id=item.id, audio_start_ms=start)
 
-    async def _end_turn_if_over(self, step: Step) -> None:
+    async def _end_turn_if_over(self, step: Step, silence_ms: int | None) -> None:
         pause = 0.0 if step.hearing_speech else step.seconds - self._last_sound
         all_final = step.unsettled <= pause
-        if self._settings.silence_ms is None:
-            is_over = all_final or pause >= LONGEST_PAUSE
-        else:
-            is_over = round(pause * 1000) >= self._settings.silence_ms
+        is_over = (all_final or pause >= LONGEST_PAUSE) if silence_ms is None else round(pause * 1000) >= silence_ms
         if pause and is_over:
             await self._send_deltas([] if all_final else await self._job.flush())
             await self._complete(step.seconds)
@@ -211,7 +200,7 @@ class Session:
 
     async def _send(self, kind: str, **fields: object) -> None:
         event = {"type": kind, "event_id": _new_id("event"), **fields}
-        await self._deliver({"type": "websocket.send", "text": json.dumps(event)})
+        await self._deliver({"type": "websocket.send", "text": json.dumps(msgspec.to_builtins(event))})
 
     async def _deliver(self, message: Json) -> None:
         try:
@@ -228,8 +217,7 @@ def _parsed(message: bytes) -> Json:
     raise Refusal("a message must be a JSON object", "invalid_json")
 
 
-def _audio_of(event: Json) -> bytes:
-    if (text := typed(event, "audio", str)) is not None:
-        with suppress(ValueError):
-            return base64.b64decode("".join(text.split()), validate=True)  # some encoders wrap their lines
-    raise Refusal("audio must be given, in base64", param="audio")
+def _decoded(audio: str) -> bytes:
+    with suppress(ValueError):
+        return base64.b64decode("".join(audio.split()), validate=True)
+    raise Refusal("audio must be given in base64", param="audio")

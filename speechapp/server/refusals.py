@@ -2,14 +2,11 @@
 
 import logging
 import traceback
-from collections.abc import Mapping
 from typing import Any
 
 from speechapp.errors import SpeechappError
 
 log = logging.getLogger("speechapp.server")
-
-_KINDS = {str: "a string", int: "a whole number", dict: "an object", list: "a list of strings"}
 
 
 class Refusal(Exception):
@@ -39,15 +36,6 @@ def as_refusal(error: Exception) -> Refusal:
         "speechapp: unexpected %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip()
     )
     return Refusal(f"the server failed with an unexpected {type(error).__name__}", "server_error", status=500)
-
-
-def typed(fields: Mapping[str, Any], name: str, kind: type) -> Any:
-    """A field of a client's JSON, or None if it is null or missing. A list must hold strings."""
-    value = fields.get(name)
-    items = value if isinstance(value, list) else ()
-    if value is not None and (type(value) is not kind or not all(isinstance(item, str) for item in items)):
-        raise Refusal(f"{name} must be {_KINDS[kind]}", "invalid_type", param=name)
-    return value
 
 
 def too_long(limit: float) -> Refusal:

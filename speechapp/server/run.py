@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import logging
+import math
 import os
 import signal
 import socket
@@ -17,6 +18,7 @@ try:
     import uvicorn
     import websockets  # noqa: F401
     import wyoming  # noqa: F401
+    from sse_starlette.sse import AppStatus
     from starlette.applications import Starlette
     from starlette.exceptions import HTTPException
     from starlette.middleware.cors import CORSMiddleware
@@ -75,6 +77,7 @@ class Server(uvicorn.Server):
         self._say = say
         self._wyoming = WyomingServer(service)
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes the bytes of a malformed form
+        AppStatus.disable_automatic_graceful_drain()  # it would cut off streamed replies at the signal
         config = uvicorn.Config(
             make_app(service, options, _is_loopback(http.getsockname()[0])),
             http=HttpProtocol,
@@ -111,31 +114,22 @@ class Server(uvicorn.Server):
         self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """In place of uvicorn's, which closes every WebSocket at once, whoever is talking."""
+        """uvicorn's closes every WebSocket at once, whoever is talking, so it comes last."""
         service = self._service
         for listener in self.servers:
             listener.close()
         service.stop()
-        if self._requests():
+        if service.under_way.total():
             self._say(f"finishing what is under way, for up to {service.limits.stop_seconds:g} s")
-        while self._requests() and service.seconds_left > 0 and not self.force_exit:
+        while service.under_way.total() and service.seconds_left > 0 and not self.force_exit:
             await asyncio.sleep(POLL_SECONDS)
-        if late := self._requests():
-            self._say(f"requests cut off: {len(late)}")
+        if late := service.under_way.total():
+            self._say(f"requests cut off: {late}")
             service.give_up()
-            for request in late:
-                request.cancel()
-            await asyncio.wait(late, timeout=CLEANUP_SECONDS)
-        await self._flush_replies()
-
-    def _requests(self) -> set[asyncio.Task[None]]:
-        return self.server_state.tasks | self._wyoming.connections
-
-    async def _flush_replies(self) -> None:
-        """A request has ended when its reply is in the transport's buffer, which a slow client has yet to empty."""
-        connections = self.server_state.connections
-        while self._service.seconds_left > 0 and any(each.transport.get_write_buffer_size() for each in connections):
-            await asyncio.sleep(POLL_SECONDS)
+        # A slow client may still be reading its reply.
+        self.config.timeout_graceful_shutdown = math.ceil(max(service.seconds_left, CLEANUP_SECONDS))
+        self.force_exit = False
+        await super().shutdown()
 
 
 class HttpProtocol(H11Protocol):

@@ -7,18 +7,21 @@ import asyncio
 import math
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+import anyio
+
 from speechapp.audio import SAMPLE_RATE
 from speechapp.errors import InvalidInputError
 from speechapp.languages.identification import identify
 from speechapp.models.catalogue import BUILT_IN, find_source
 from speechapp.recognition.options import DecodingOptions
+from speechapp.server.messages import MOST_KEYWORDS, Transcription
 from speechapp.server.options import Limits
 from speechapp.server.prompts import names_in
 from speechapp.server.refusals import Refusal, shutting_down
@@ -29,19 +32,18 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-MOST_KEYWORDS = 1000  # in one request, which pays for building their tree
-LONGEST_PROMPT = 20_000  # characters
 LAST_WORDS_SHARE = 0.6  # of the time to stop: so long may a live turn go on, and the rest is for transcribing it
 SILENT_CLIENT = 2.0  # seconds; while stopping, a client that sends nothing for this long has said all that it will
 
 
 class Service:
-    def __init__(self, recognizer: "Recognizer", model: str, defaults: DecodingOptions, limits: Limits) -> None:
+    def __init__(self, recognizer: "Recognizer", defaults: DecodingOptions, limits: Limits) -> None:
         self.recognizer, self.defaults, self.limits = recognizer, defaults, limits
-        self.source = find_source(model)
+        self.source = find_source(recognizer.model_name)
         self.model = Path(self.source.name).name if self.source.folder else self.source.name  # never a path
         self.under_way: Counter[str] = Counter()
         self._threads = ThreadPoolExecutor(limits.files + limits.streams, "request")  # so that no request waits for one
+        self._steps: set[asyncio.Future[Any]] = set()  # the work that is on those threads
         self._stopped_at = math.inf
         self._waits: dict[asyncio.Timeout, bool] = {}  # for a live client, and whether it is in the middle of a turn
 
@@ -59,18 +61,16 @@ class Service:
             message = f"this server runs {self.model}; `speechapp serve --model {name}` would run {name}"
             raise Refusal(message, "model_not_found", status=404, param="model")
 
-    def decoding(self, languages: Sequence[str], keywords: Sequence[str], prompt: str = "") -> DecodingOptions:
+    def decoding(self, asked: Transcription) -> DecodingOptions:
         """The server's own options, with what one request adds to them."""
-        if len(keywords) > MOST_KEYWORDS:
-            raise Refusal(f"{len(keywords):,} keywords are more than the limit of {MOST_KEYWORDS:,}", param="keywords")
-        if len(prompt) > LONGEST_PROMPT:
-            raise Refusal(f"the prompt is longer than the limit of {LONGEST_PROMPT:,} characters", param="prompt")
-        names = [name for name in names_in(prompt) if len(name) <= LONGEST_HINT][:MOST_KEYWORDS]
+        self.check_model(asked.model)
+        names = [name for name in names_in(asked.prompt or "") if len(name) <= LONGEST_HINT][:MOST_KEYWORDS]
         try:
-            hints = clean_hints([*keywords, *names, *self.defaults.hints])
+            hints = clean_hints([*(asked.keywords or ()), *names, *self.defaults.hints])
         except InvalidInputError as error:
             raise Refusal(str(error), param="keywords") from None
-        return replace(self.defaults, hints=hints, language=self._language(languages))
+        language = self._language([asked.language or "", *(asked.languages or ())])
+        return replace(self.defaults, hints=hints, language=language)
 
     def _language(self, tags: Sequence[str]) -> str | None:
         """The one that the model knows among tags such as `de` and `en-GB`. If it knows several, it chooses."""
@@ -99,14 +99,21 @@ class Service:
             self.under_way[kind] -= 1
 
     async def run(self, work: Callable[..., T], *arguments: Any) -> T:
-        """Call `work` on a thread. A thread cannot be cancelled, so a cancelled caller waits for it to return."""
+        """Call `work` on a thread. That cannot be cancelled, so its caller waits for it, until the server gives up."""
+        if self.seconds_left <= 0:
+            raise shutting_down()
         step = asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
+        self._steps.add(step)
+        step.add_done_callback(self._steps.discard)
         try:
-            return await asyncio.shield(step)
+            await asyncio.wait([step])
         except asyncio.CancelledError:
-            if self.seconds_left > 0:
+            with anyio.CancelScope(shield=True):  # a streamed reply is cancelled again at every wait
                 await asyncio.wait([step])
             raise
+        if step.cancelled():
+            raise shutting_down()
+        return step.result()
 
     @property
     def stopping(self) -> bool:
@@ -124,8 +131,10 @@ class Service:
                 wait.reschedule(self._deadline(in_turn))
 
     def give_up(self) -> None:
-        """Leave no time to stop, so that a cancelled request no longer waits for its thread."""
+        """Fail the requests that are left, without waiting for their threads."""
         self._stopped_at = -math.inf
+        for step in self._steps:
+            step.cancel()
 
     async def next_message(self, receive: Callable[[], Awaitable[T]], in_turn: bool) -> T | None:
         """A live client's next message, or None if it has been silent too long or the server can wait no longer."""
@@ -149,15 +158,13 @@ class Service:
         return min(now + SILENT_CLIENT, last_call) if in_turn else now
 
 
-async def race(*coroutines: Coroutine[Any, Any, None]) -> None:
-    """Run them until one returns or raises. The others are cancelled, and have cleaned up when this returns."""
-    tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
+async def race(*awaitables: Awaitable[T]) -> T:
+    """The outcome of the first to return or raise. The others are cancelled, and have cleaned up when this returns."""
+    tasks = [asyncio.ensure_future(each) for each in awaitables]
     try:
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
         for task in tasks:
             task.cancel()
-        outcomes = await asyncio.gather(*tasks, return_exceptions=True)
-    for outcome in outcomes:
-        if isinstance(outcome, Exception):
-            raise outcome
+        await asyncio.gather(*tasks, return_exceptions=True)
+    return next(task for task in tasks if task in done).result()

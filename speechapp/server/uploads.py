@@ -6,33 +6,28 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from filelock import FileLock
-from starlette.datastructures import ImmutableMultiDict, UploadFile
+from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.types import Message
 
+from speechapp.server.messages import MOST_KEYWORDS, Form, checked
 from speechapp.server.options import MEGABYTE, Limits
 from speechapp.server.refusals import Refusal
-from speechapp.server.service import MOST_KEYWORDS, Service
+from speechapp.server.service import Service
 
 FOLDER_PREFIX = "speechapp-upload-"
 LOCK = "lock"  # held while the folder is in use. The system releases it if the server is killed
 MOST_FIELDS = MOST_KEYWORDS + 100
+LISTS = ("languages", "keywords", "include", "known_speaker_references")
 LARGEST_FIELD = 100_000  # bytes; fields are held in memory
 
 
-@dataclass(frozen=True)
-class Upload:
-    path: Path
-    fields: ImmutableMultiDict[str, str]  # a list has the same name with or without `[]` after it
-
-
 @asynccontextmanager
-async def receive_upload(request: Request, service: Service) -> AsyncIterator[Upload]:
+async def receive_upload(request: Request, service: Service) -> AsyncIterator[tuple[Path, Form]]:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise Refusal("send the audio as the field `file` of a multipart/form-data body", "missing_file", param="file")
     limited = _limited(request, service.limits)
@@ -47,8 +42,18 @@ async def receive_upload(request: Request, service: Service) -> AsyncIterator[Up
             suffix = PurePath(file.filename or "").suffix  # all that tells FFmpeg the format of headerless audio
             path = Path(folder, "audio" + (suffix if re.fullmatch(r"\.\w{1,10}", suffix, re.ASCII) else ""))
             await service.run(_copy, file.file, path)  # Starlette's own file has no name that FFmpeg could open
-            fields = [(name.removesuffix("[]"), text) for name, text in form.multi_items() if isinstance(text, str)]
-        yield Upload(path, ImmutableMultiDict(fields))
+        yield path, _checked_form(form)
+
+
+def _checked_form(form: FormData) -> Form:
+    """A list has the same name with or without `[]` after it. An empty field counts as a missing one."""
+    fields: dict[str, Any] = {}
+    for key, text in form.multi_items():
+        name = key.removesuffix("[]")
+        if isinstance(text, str) and (text := text.strip()):
+            text = text.lower() if name == "response_format" else text
+            fields[name] = [*fields.get(name, ()), text] if name in LISTS else text
+    return checked(fields, Form, strict=False)
 
 
 def delete_orphaned_uploads() -> None:

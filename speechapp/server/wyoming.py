@@ -17,20 +17,20 @@ from speechapp import __version__
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.raw import RawFormat
 from speechapp.server.live_job import LiveJob
+from speechapp.server.messages import MOST_KEYWORDS, Transcription, WyomingAudio, WyomingPing, WyomingRequest, checked
 from speechapp.server.options import MEGABYTE
-from speechapp.server.refusals import Refusal, as_refusal, too_long, typed
-from speechapp.server.service import MOST_KEYWORDS, Service
+from speechapp.server.refusals import Refusal, as_refusal, too_long
+from speechapp.server.service import Service
 from speechapp.text.hints import LONGEST_HINT
 from speechapp.transcript import Segment
 
 LARGEST_PART = 16 * MEGABYTE  # of one event: its data, or its audio
-ENCODINGS = {1: "PCM_U8", 2: "PCM_16", 3: "PCM_24", 4: "PCM_32"}  # by width, as in a WAV file
 LINGER = 2.0  # seconds for a refused client to stop sending; closing sooner would reset the connection, error and all
 
 
 class WyomingServer:
     def __init__(self, service: Service) -> None:
-        self.connections: set[asyncio.Task[None]] = set()
+        self._connections: set[asyncio.Task[None]] = set()
         self._service = service
 
     def protocol(self) -> asyncio.Protocol:
@@ -38,12 +38,12 @@ class WyomingServer:
         return asyncio.StreamReaderProtocol(BoundedReader(), self._connected)
 
     def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self.connections) >= self._service.limits.connections:
+        if len(self._connections) >= self._service.limits.connections:
             writer.close()
             return
         task = asyncio.create_task(Connection(self._service, reader, writer).run())
-        self.connections.add(task)
-        task.add_done_callback(self.connections.discard)
+        self._connections.add(task)
+        task.add_done_callback(self._connections.discard)
 
 
 class BoundedReader(asyncio.StreamReader):
@@ -82,14 +82,11 @@ class Connection:
 
     async def _read(self) -> Event | None:
         try:
-            event = await async_read_event(self._reader)
-            if event and not isinstance(event.data, dict):
-                raise TypeError
+            return await async_read_event(self._reader)
         except asyncio.IncompleteReadError:
             return None
         except (AttributeError, KeyError, TypeError, RecursionError):  # JSON, but not an event
             raise Refusal("that is not a Wyoming event", "invalid_event") from None
-        return event
 
     async def _handle(self, event: Event) -> None:
         """The protocol says to pass over any other event."""
@@ -97,24 +94,23 @@ class Connection:
             case "describe":
                 await self._send(self._info())
             case "ping":
-                await self._send(Pong(typed(event.data, "text", str)))
+                await self._send(Pong(checked(event.data, WyomingPing).text))
             case "transcribe":
-                self._choose_options(event)
+                self._choose_options(checked(event.data, WyomingRequest))
             case "audio-start":
-                await self._start(_format_of(event))
+                await self._start(checked(event.data, WyomingAudio).raw)
             case "audio-chunk":
-                await self._hear(_format_of(event), event.payload or b"")
+                await self._hear(checked(event.data, WyomingAudio).raw, event.payload or b"")
             case "audio-stop":
                 if self._started is None:
                     await self._start(self._job.audio)
                 await self._finish()
 
-    def _choose_options(self, event: Event) -> None:
+    def _choose_options(self, request: WyomingRequest) -> None:
         """Home Assistant lists the names in a home itself, so too many are cut down, names first, and not refused."""
-        self._service.check_model(typed(event.data, "name", str))
-        names, terms = (typed(event.data, field, list) or [] for field in ("transcript_names", "transcript_terms"))
-        keywords = [phrase for phrase in names + terms if len(phrase) <= LONGEST_HINT][:MOST_KEYWORDS]
-        self._next_options = self._service.decoding([typed(event.data, "language", str) or ""], keywords)
+        phrases = [*(request.transcript_names or ()), *(request.transcript_terms or ())]
+        keywords = [phrase for phrase in phrases if len(phrase) <= LONGEST_HINT][:MOST_KEYWORDS]
+        self._next_options = self._service.decoding(Transcription(request.name, request.language, keywords=keywords))
 
     async def _start(self, audio: RawFormat) -> None:
         if self._started is None:
@@ -147,9 +143,9 @@ class Connection:
         transcript = await self._service.run(self._service.recognizer.transcript_of, self._finals, self._job.options)
         self._job.restart(self._service.defaults, self._job.audio)
         self._started, self._next_options = None, self._service.defaults
-        self._admission.close()
         await self._send(Transcript(transcript.text, language=transcript.language))
         await self._send(TranscriptStop())
+        self._admission.close()
 
     async def _refuse(self, refusal: Refusal) -> None:
         """The connection then closes, since Home Assistant would go on waiting for a transcript."""
@@ -172,10 +168,3 @@ class Connection:
         program = AsrProgram("speechapp", Attribution("speechapp", ""), True, about, __version__, [model])
         program.supports_transcript_streaming = True
         return Info(asr=[program])
-
-
-def _format_of(event: Event) -> RawFormat:
-    rate, width, channels = (typed(event.data, name, int) for name in ("rate", "width", "channels"))
-    if width not in ENCODINGS:
-        raise Refusal("a sample's width must be from 1 to 4 bytes", param="width")
-    return RawFormat(ENCODINGS[width], rate, channels)

@@ -4,6 +4,7 @@ import asyncio
 import queue
 import signal
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import ClassVar
 
 from textual import work
@@ -73,6 +74,7 @@ class LiveApp(TranscriptApp[TranscriptView]):
         self.loading_line.step = Step("Starting")
         self._partials: dict[str | None, Segment | None] = {}
         self._interrupts = interrupts or Interrupts(live)
+        self._loaded: Ready | None = None
         self._picked: Device | None = None
         self._shown_warnings: tuple[str, ...] = ()
         self._finished = self._quitting = False
@@ -104,7 +106,8 @@ class LiveApp(TranscriptApp[TranscriptView]):
             case Step():
                 self.loading_line.step = event
             case Ready():
-                self.loading_line.step = None
+                self.loading_line.step, self._loaded = None, event
+                self._show_summary()
             case Partial():
                 self._partials[event.party] = event.segment
                 self._show_partials()
@@ -167,7 +170,14 @@ class LiveApp(TranscriptApp[TranscriptView]):
         return (f"Finishing the last {duration(status.lag)} of audio. q again leaves it {rest}.",)
 
     def _show_summary(self) -> None:
-        self.view.border_title = Content(printable(self.text.title) or "speechapp")
+        heading = [self.text.title or "speechapp"]
+        if self._loaded:
+            heard = (entry.language for entry in reversed(self.text.entries) if isinstance(entry, Segment))
+            heading += [
+                Path(self._loaded.model).name,
+                f"language: {next(heard, None) or self._loaded.language or 'any'}",
+            ]
+        self.view.border_title = Content(printable(" · ".join(heading)))
         words = sum(self._counts)
         parts = [f"{words:,} word{'s' * (words != 1)}", "autosave on" if self.live.is_saved else "not saving"]
         offers = {

@@ -38,8 +38,10 @@ def as_bytes(samples):
 
 
 class ScriptedRecognizer:
+    model_name = "scripted"
     threads = 1
     languages = ("en",)
+    spoken = None  # the language that its segments are given
 
     def __init__(self, slowness=0.0, **model):
         self.slowness = slowness  # seconds of work for each second of audio
@@ -105,7 +107,7 @@ class ScriptedStream:
                         Word(f" {text}", (first + start) / 10, (first + end) / 10, 0.3 if text == UNSURE else 1)
                     )
                 start = end
-        return Segment(tuple(words)) if words else None
+        return Segment(tuple(words), language=self._recognizer.spoken) if words else None
 
 
 if __name__ == "__main__":

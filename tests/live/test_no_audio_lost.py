@@ -138,7 +138,7 @@ def test_on_a_disk_that_is_full_from_the_start_no_recovery_is_promised(data):
 
 
 def refuse_text(run, is_full):
-    file = run._autosave._file
+    file = run._journal._autosave._file
     write = file.write
 
     def write_if_there_is_room(data):
@@ -251,7 +251,9 @@ def test_the_words_after_a_final_stay_as_a_partial(begin, talker):
         flush=list,
     )
     stream.feed.side_effect = [[], [Segment(words[:1])]]
-    run = begin(talker, load=lambda *_: Mock(open_stream=lambda *_: stream, threads=1, languages=("en",)))
+    run = begin(
+        talker, load=lambda *_: Mock(open_stream=lambda *_: stream, threads=1, model_name="mock", languages=("en",))
+    )
     shown = (event for event in iter(lambda: run.events.get(timeout=60), None) if isinstance(event, Partial | Segment))
     talker.say(TALK[:800])
     assert next(shown).segment.text == "Good. We walked"

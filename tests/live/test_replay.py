@@ -6,9 +6,12 @@ import subprocess
 
 import pytest
 import soundfile
+from click.testing import CliRunner
 
 from speechapp.audio.files import read_blocks
 from speechapp.audio.replay import Replay
+from speechapp.cli.main import speechapp
+from speechapp.formats.writers import render_text
 from speechapp.jobs.live.events import Notice, Partial
 from tests.clips import RECORDINGS, text_of
 from tests.live.driving import REAL, finish, plain_words, records, run_command, saved_texts, wait_until
@@ -21,7 +24,7 @@ def transcribed(base_recognizer):
     return list(base_recognizer.transcribe(MEETING).segments)
 
 
-@pytest.mark.parametrize(("speed", "block_size"), [(0, 37), (0, 100_000), (4, 800)])
+@pytest.mark.parametrize(("speed", "block_size"), [(0, 37), (0, 100_000), (8, 800)])
 def test_the_finals_are_the_same_at_any_speed_and_block_size(begin, base_recognizer, transcribed, speed, block_size):
     run = begin(Replay("meeting", read_blocks(MEETING), speed, block_size), load=lambda *_: base_recognizer)
     wait_until(run.finished.is_set)
@@ -44,18 +47,16 @@ def test_synthetic_spanish_gets_a_warning_that_names_the_cure_and_english_none(b
         run = begin(Replay("talk", read_blocks(path), 0), load=lambda *_: base_recognizer)
         wait_until(run.finished.is_set)
         notices = [event.text for _ in range(run.events.qsize()) if isinstance(event := run.events.get(), Notice)]
-        assert sum("--model parakeet" in notice for notice in notices) == count
+        assert sum("--model auto" in notice for notice in notices) == count
 
 
-def test_replay_prints_the_expected_words(recognizer):
+def test_replay_prints_the_expected_words(parakeet):
     result = run_command("replay", CLIP, "--speed", 0, program=REAL, text=True)
     assert (result.returncode, plain_words(result.stdout)) == (0, text_of("clip").split())
 
 
 def test_jsonl_says_ready_and_then_the_segments_of_transcribe(base_recognizer):
-    segments = json.loads(run_command("transcribe", CLIP, "--model=base", "-f", "json", program=REAL).stdout)[
-        "segments"
-    ]
+    segments = json.loads(render_text(base_recognizer.transcribe(CLIP), "json"))["segments"]
     raw = soundfile.read(CLIP, dtype="int16")[0].astype("<i2").tobytes()
     ready, *rest = records(run_command("--stdin", "--jsonl", "--model=base", program=REAL, input=raw + b"\0").stdout)
     assert ready == {"type": "ready", "version": 1}
@@ -97,6 +98,10 @@ def test_a_tail_is_recovered_with_no_word_lost_or_doubled(begin, talker, base_re
     ],
 )
 def test_bad_input_is_refused_before_a_run_begins(arguments, status, data):
-    result = run_command(*arguments, input=b"")
-    assert (result.returncode, result.stdout) == (status, b"")
-    assert b"Traceback" not in result.stderr and not data.exists()
+    if "lrage" in arguments:  # it reads the real standard input first
+        result = run_command(*arguments, input=b"")
+        assert (result.returncode, result.stdout) == (status, b"") and b"Traceback" not in result.stderr
+    else:
+        result = CliRunner().invoke(speechapp, list(map(str, arguments)), catch_exceptions=False)
+        assert (result.exit_code, result.stdout) == (status, "") and result.stderr
+    assert not data.exists()

@@ -13,11 +13,11 @@ from speechapp import Segment, SpeechappError, Word
 from speechapp.cli.main import speechapp
 from speechapp.formats.runs import Edit, Gap, Header, Rename
 from speechapp.jobs.live import autosave
+from speechapp.jobs.live.events import Notice
 from speechapp.jobs.live.history import search_pattern
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from speechapp.recognition.options import DecodingOptions
-from tests.live import scripted
 from tests.live.driving import finish, saved_texts, texts, wait_until
 from tests.live.scripted import RATE, speak
 
@@ -125,12 +125,20 @@ def test_history_shows_a_title_and_the_length_of_the_audio(record):
     assert history().stdout.splitlines()[1].endswith("Budget  [2Jtalk")
 
 
-@pytest.mark.parametrize(("chosen", "language"), [(None, "de"), ("nl", "nl")])
-def test_an_export_says_what_language_was_heard(record, engine, monkeypatch, chosen, language):
-    engine.languages = ("en", "de", "nl")
-    monkeypatch.setattr(scripted, "VOCABULARY", ["wir", "gehen", "heute", "nicht", "zur", "schule"])
-    record("wir gehen heute nicht zur schule", decoding=DecodingOptions(language=chosen))
-    assert json.loads(history("show", "-f", "json").stdout)["language"] == language
+def test_an_export_says_what_language_was_heard(record, engine):
+    engine.spoken = "de"
+    record("good morning")
+    assert json.loads(history("show", "-f", "json").stdout)["language"] == "de"
+
+
+def test_speech_in_another_language_than_the_one_chosen_gets_one_warning(begin, talker, engine):
+    engine.languages, engine.spoken = ("en", "es"), "es"
+    run = begin(talker, decoding=DecodingOptions(language="en"))
+    talker.say(speak("one two three four five six | " * 5))
+    wait_until(talker.is_done)
+    finish(run)
+    [notice] = [event for _ in range(run.events.qsize()) if isinstance(event := run.events.get(), Notice)]
+    assert "the language es, not en" in notice.text
 
 
 def said(text, start, speaker=None):

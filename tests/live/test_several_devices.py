@@ -2,17 +2,20 @@
 
 import itertools
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
-from speechapp import Segment, SpeechappError
+from speechapp import Segment, SpeechappError, Word
 from speechapp.audio.microphone import find_microphones
 from speechapp.audio.sources import DeviceError
-from speechapp.formats.runs import Party
-from speechapp.jobs.live.conversation import Conversation
+from speechapp.formats.migrations import with_speakers
+from speechapp.formats.runs import Header, Party, Speaker
+from speechapp.jobs.live.backlog import Break
+from speechapp.jobs.live.conversation import Conversation, Input
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.parties import name_parties
 from speechapp.jobs.live.recovery import finish_killed_runs
@@ -20,7 +23,7 @@ from speechapp.jobs.live.shared_clock import ClockFollower
 from tests.clips import samples_of, wrong_words
 from tests.live.driving import Talker, finish, gaps, plain_words, texts, wait_until
 from tests.live.fake_sounddevice import Hardware
-from tests.live.scripted import RATE, speak
+from tests.live.scripted import RATE, ScriptedStream, speak
 
 CALL = (Party("Me"), Party("Them", is_playback=True))
 
@@ -34,9 +37,9 @@ def converse(recognizer, *audio, parties=CALL, block=800, saved=(), **options):
     for position in range(0, max(map(len, audio)), block):
         for party, samples in enumerate(audio):
             if position < len(samples):
-                outputs += conversation.feed(party, position, samples[position : position + block])
+                outputs += conversation.take(Input(position, party, samples[position : position + block]))
     for party in range(len(audio)):
-        outputs += conversation.interrupt(party)
+        outputs += conversation.take(Input(len(audio[party]), party, Break()))
     return [output for output in outputs if isinstance(output, Segment)]
 
 
@@ -153,6 +156,28 @@ def test_a_killed_call_is_recovered_with_its_speakers_in_order(begin, engine):
     wait_until(run.finished.is_set)
     list(finish_killed_runs(engine))
     assert turns(run.saved.read()[1]) == [("Me", "one"), ("Them", "two"), ("Me", "three")]
+
+
+@pytest.mark.parametrize("release", ["this", "2c69bf5"])
+def test_a_recovery_knows_whose_each_saved_final_is(engine, release):
+    parties = (Party("USB 2"), Party("USB"))
+    first, second = at(3, speak("one"), 9), at(0, speak("two"), 9) + at(5, speak("three"), 9)
+    words = (Word(" three", 5, 5.3, 1),)
+    if release == "this":  # the second device's second voice has the first device's name
+        saved = [Speaker("USB 2", 1), Segment(words, "USB 2")]
+    else:
+        saved = with_speakers(Header(None, "", "", {}, parties), [Segment(words, "USB 1")])
+    assert turns(converse(engine, first, second, parties=parties, saved=saved)) == [("USB 2", "one")]
+
+
+def test_a_voice_of_one_of_several_devices_is_saved_with_its_party(engine, monkeypatch):
+    unlabelled = ScriptedStream._segment
+    monkeypatch.setattr(ScriptedStream, "_segment", lambda it: (s := unlabelled(it)) and replace(s, speaker="any"))
+    saved = [Speaker("Them 1", 1), Segment((Word(" one", 0, 0.1, 1),), "Them 1")]
+    conversation = Conversation(engine, LiveOptions(), CALL, saved)
+    outputs = conversation.take(Input(0, 0, Break())) + conversation.take(Input(RATE, 1, speak("two")))
+    assert [each for each in outputs if isinstance(each, Speaker)] == [Speaker("Them 2", 1)]
+    assert turns(outputs) == [("Them 2", "two")]
 
 
 def through_a_room(samples):

@@ -2,7 +2,8 @@ import tempfile
 
 import pytest
 
-from tests.server.serving import FakeRecognizer, serving
+from tests.server.fake import FakeRecognizer
+from tests.server.serving import serving
 
 
 @pytest.fixture

@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import openai
 import soundfile
 import soxr
@@ -23,75 +22,17 @@ from wyoming.asr import Transcribe
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 
-from speechapp import Transcript
-from speechapp.audio.samples import Resampler
-from speechapp.engine.scheduler import Priority
 from speechapp.recognition.options import DecodingOptions
 from speechapp.server.options import Limits, ServerOptions
 from speechapp.server.run import Server, bind
 from speechapp.server.service import Service
-from tests.live.scripted import RATE, ScriptedRecognizer, as_bytes
+from tests.live.scripted import RATE, as_bytes
 
 LOOPBACK = "127.0.0.1"
 PATIENCE = 120  # seconds; only a failure waits this long
 REALTIME_EVENT = TypeAdapter(RealtimeServerEvent)
 COMPLETED = "conversation.item.input_audio_transcription.completed"
 DELTA = "conversation.item.input_audio_transcription.delta"
-
-
-class FakeRecognizer:
-    """The scripted recogniser, with what else the server uses of a real one. It keeps its streams, to be looked at."""
-
-    languages = ("en", "de")
-
-    def __init__(self, **model):
-        self.scripted = ScriptedRecognizer()
-        self.streams = []
-        self.before_feed = lambda stream: None
-
-    def open_stream(self, options, sample_rate=RATE, from_file=False):
-        stream = FakeStream(self, options, sample_rate, Priority.FILE if from_file else Priority.LIVE)
-        self.streams.append(stream)
-        return stream
-
-    def transcript_of(self, segments, options):
-        return Transcript(tuple(segments), options.language or "en")
-
-
-class FakeStream:
-    def __init__(self, recognizer, options, sample_rate, priority):
-        self.options, self.priority = options, priority
-        self.seconds = 0.0
-        self._recognizer, self._resampler = recognizer, Resampler(sample_rate)
-        self._scripted = recognizer.scripted.open_stream(options)
-        self._last_sound = self._last_final = -1.0
-
-    @property
-    def hearing_speech(self):
-        return self.seconds - self._last_sound < 0.5
-
-    @property
-    def settled_seconds(self):
-        return self.seconds if self._last_final >= self._last_sound else self._last_final
-
-    def feed(self, audio):
-        self._recognizer.before_feed(self)
-        return self._take(self._resampler.convert(audio))
-
-    def flush(self):
-        finals = self._take(self._resampler.drain()) + self._scripted.flush()
-        self._last_final = self.seconds
-        return finals
-
-    finish = flush
-
-    def _take(self, samples):
-        if len(loud := np.flatnonzero(np.abs(samples) > 0.01)):
-            self._last_sound = self.seconds + loud[-1] / RATE
-        self.seconds += len(samples) / RATE
-        finals = self._scripted.feed(samples)
-        self._last_final = self.seconds if finals else self._last_final
-        return finals
 
 
 @dataclass
@@ -137,7 +78,11 @@ class Realtime:
 
     def append(self, data, size=4800):
         for first in range(0, len(data), size):
-            self.socket.input_audio_buffer.append(audio=base64.b64encode(data[first : first + size]).decode())
+            audio = base64.b64encode(data[first : first + size]).decode()
+            if first:  # the same message, which the client takes a hundred times as long to make
+                self.socket.send_raw(json.dumps({"type": "input_audio_buffer.append", "audio": audio}))
+            else:
+                self.socket.input_audio_buffer.append(audio=audio)
 
     def commit(self):
         self.socket.input_audio_buffer.commit()
@@ -161,7 +106,7 @@ class Realtime:
 @contextmanager
 def serving(recognizer, limits=Limits(), defaults=DecodingOptions(), **settings):  # noqa: B008
     options = ServerOptions(LOOPBACK, 0, 0, limits=limits, **settings)
-    service = Service(recognizer, "base", defaults, limits)
+    service = Service(recognizer, defaults, limits)
     with bind(LOOPBACK, 0, options) as http, bind(LOOPBACK, 0, options) as wyoming:
         server = Server(service, options, http, wyoming, say=print)
         running = Running(http.getsockname()[1], wyoming.getsockname()[1], service)
@@ -176,7 +121,7 @@ def serving(recognizer, limits=Limits(), defaults=DecodingOptions(), **settings)
 
 
 @contextmanager
-def serving_process(*flags, module="tests.server.serving", env=None):
+def serving_process(*flags, module="tests.server.fake", env=None):
     """`speechapp serve`, by default with the fake recogniser."""
     command = [sys.executable, "-m", module, "serve", "--model", "base", "--port", "0", "--wyoming-port", "0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env) as process:
@@ -239,16 +184,3 @@ def wyoming_request(server, data, **details):
 def wyoming_text(events):
     (text,) = [event.data["text"] for event in events if event.type == "transcript"]
     return text
-
-
-if __name__ == "__main__":
-    import os
-
-    import speechapp
-    from speechapp.cli.main import main
-
-    fake = FakeRecognizer()
-    fake.languages = ("en",)  # spares loading the language identifier
-    fake.scripted.slowness = float(os.environ.get("SCRIPTED_SLOWNESS", 0))
-    speechapp.Recognizer = lambda *arguments, **model: fake
-    main()

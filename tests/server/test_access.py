@@ -79,8 +79,8 @@ def test_an_address_other_than_loopback_is_refused_without_a_key(key):
     assert "needs --api-key" in result.stderr
 
 
-@pytest.mark.parametrize(("chosen", "served"), [(None, "parakeet"), ("base", "base")])
-def test_it_serves_parakeet_unless_another_is_chosen(monkeypatch, chosen, served):
+@pytest.mark.parametrize(("chosen", "served"), [(None, "auto"), ("base", "base")])
+def test_it_serves_auto_unless_another_is_chosen(monkeypatch, chosen, served):
     def load(options, progress):
         raise SpeechappError(f"loading {options.model}")
 

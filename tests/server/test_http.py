@@ -119,7 +119,7 @@ def test_keywords_and_the_prompts_names_join_the_servers_hints_for_one_request(f
     ],
 )
 def test_only_the_names_in_a_prompt_become_hints(prompt, names):
-    assert names_in(prompt) == names
+    assert list(names_in(prompt)) == names
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import json
 import numpy as np
 import pytest
 import soundfile
-from openai.types.beta.realtime import TranscriptionSessionUpdatedEvent
 
 from tests.live.scripted import RATE, as_bytes, speak
 from tests.server.serving import COMPLETED, DELTA, pcm24k
@@ -119,21 +118,6 @@ def test_logprobs_come_when_asked_for(server):
         )
         session.append(pcm24k(speak("good maybe")))
         assert [each.logprob for each in session.until(COMPLETED)[-1].logprobs] == [0, np.log(0.3)]
-
-
-def test_the_beta_versions_update_is_understood(server, fake):
-    session_settings = {
-        "input_audio_format": "pcm16",
-        "turn_detection": None,
-        "input_audio_transcription": {"prompt": "Dinah"},
-    }
-    with server.realtime() as session:
-        session.socket.send_raw(json.dumps({"type": "transcription_session.update", "session": session_settings}))
-        assert TranscriptionSessionUpdatedEvent.model_validate(session.next_json()).session.turn_detection is None
-        session.append(pcm24k(speak("all")))
-        session.commit()
-        assert transcripts(session.until(COMPLETED)) == ["all"]
-    assert fake.streams[0].options.hints == ("Dinah",)
 
 
 def test_pcm_may_have_another_rate(server):

@@ -95,7 +95,7 @@ def test_any_rate_width_and_channels(server, rate, width, channels):
         ({"rate": 0}, "sample rate"),
         ({"width": 5}, "width"),
         ({"channels": None}, "channels"),
-        ({"transcript_names": "Dinah"}, "list of strings"),
+        ({"transcript_names": "Dinah"}, "transcript_names: Expected `array"),
         ({}, "longer than the limit"),
     ],
 )

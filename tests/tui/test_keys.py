@@ -113,7 +113,7 @@ async def test_speakers_have_colours_and_a_new_name_is_saved(begin):
 
 async def test_a_title_is_shown_and_saved_while_the_run_goes_on(screen):
     await screen.press("T", *"[/x]", "enter")
-    await screen.shows("╭─ [/x] ─")
+    await screen.shows("╭─ [/x] · scripted · language: en ─")
     assert screen.app.live.saved.text().title == "[/x]"
 
 

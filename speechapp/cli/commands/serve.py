@@ -85,6 +85,6 @@ def _warm_service(model: ModelOptions, decoding: DecodingOptions, limits: Limits
     from speechapp.server.service import Service
 
     with loading_progress() as progress:
-        service = Service(model.load(progress), model.model, decoding, limits)
+        service = Service(model.load(progress), decoding, limits)
         service.warm_up()
     return service

@@ -58,12 +58,12 @@ class LinePrinter:
 
     def show(self, event: Event) -> None:
         match event:
-            case Ready():
+            case Ready(model):
                 self._is_ready = True
                 self._record({"type": "ready", "version": runs.VERSION})
                 if not self._run.is_replay:
                     names = " and ".join(repr(source.name) for source in self._run.sources)
-                    note(f"listening to {names}; Ctrl-C stops")
+                    note(f"listening to {names} with {model}; Ctrl-C stops")
             case Partial(segment, seconds, party):
                 self._record(runs.partial_fields(segment, seconds, party))
             case Segment() if not self._jsonl:

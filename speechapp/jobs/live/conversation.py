@@ -9,16 +9,18 @@ import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.pcm import Samples
 from speechapp.audio.recent import RecentAudio
-from speechapp.formats.runs import Gap, Party, Record, Scratch
+from speechapp.formats.runs import Gap, Party, Record, Scratch, Speaker
 from speechapp.jobs.live import echo
-from speechapp.jobs.live.events import Partial
+from speechapp.jobs.live.backlog import Break
+from speechapp.jobs.live.events import Notice, Partial
+from speechapp.jobs.live.language import LanguageWatch
 from speechapp.jobs.live.options import LiveOptions
-from speechapp.jobs.live.parties import ME, party_of
+from speechapp.jobs.live.parties import ME
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.transcriber import LiveTranscriber
 from speechapp.recognition.options import with_command_hints
@@ -31,7 +33,13 @@ if TYPE_CHECKING:
 CONTEXT_SECONDS = 1.0  # heard again in a recovery, so that the end of the last saved word is not taken for a new one
 ECHO_SECONDS = echo.MOST_DELAY + echo.MARGIN  # how far before a word the test for echo looks
 
-Output = Segment | Gap | Scratch | Partial
+Output = Record | Partial | Notice
+
+
+class Input(NamedTuple):
+    position: int  # in samples on the run's clock. It may leap over a gap
+    party: int
+    item: Samples | Gap | Break  # at the last two the party's audio stops, for now or for good
 
 
 class Side:
@@ -57,9 +65,8 @@ class Side:
         self.is_silent = False  # its audio has stopped, so no one waits for it
         self._offset = 0.0  # of the run's clock from the stream's, which leaves out the gaps
         self._stream_position = 0
-        self._labels: dict[str, str] = {}
-        numbers = (each.speaker.rpartition(" ")[2] for each in saved if isinstance(each, Segment) and each.speaker)
-        self._speakers = max((int(number) for number in numbers if number.isdecimal()), default=0)
+        self._labels: dict[str, str] = {}  # the run's for each of the stream's
+        self._used_labels = {segment.speaker for segment in written}
 
     @property
     def stream_settled(self) -> float:
@@ -101,8 +108,9 @@ class Side:
         if segment.speaker is None:
             return replace(segment, speaker=self.party.label)
         if segment.speaker not in self._labels:
-            self._speakers += 1
-            self._labels[segment.speaker] = f"{self.party.label or 'Speaker'} {self._speakers}"
+            numbered = (f"{self.party.label or 'Speaker'} {number}" for number in itertools.count(1))
+            self._labels[segment.speaker] = next(label for label in numbered if label not in self._used_labels)
+            self._used_labels.add(self._labels[segment.speaker])
         return replace(segment, speaker=self._labels[segment.speaker])
 
     def forget_before(self, seconds: float) -> None:
@@ -118,11 +126,15 @@ class Conversation:
         self, recognizer: "Recognizer", options: LiveOptions, parties: Sequence[Party], saved: Iterable[Record] = ()
     ) -> None:
         """`saved` is what a killed run had written. Words that it has are not given again."""
-        spoken = [each for each in saved if isinstance(each, Segment | Scratch)]
-        self.sides = [
-            Side(party, recognizer, options, [each for each in spoken if party_of(each.speaker, parties) == party])
-            for party in parties
-        ]
+        self._party_of = {party.label: index for index, party in enumerate(parties)}  # by a speaker's label
+        spoken: list[list[Record]] = [[] for _ in parties]
+        for record in saved:
+            if isinstance(record, Speaker):
+                self._party_of[record.label] = record.party
+            elif isinstance(record, Segment | Scratch):
+                spoken[self._party_of.get(record.speaker, 0)].append(record)
+        self.sides = [Side(party, recognizer, options, own) for party, own in zip(parties, spoken, strict=True)]
+        self._language = LanguageWatch(options.decoding, recognizer.languages)
         self._playback = [side for side in self.sides if side.party.is_playback]
 
     @property
@@ -138,19 +150,22 @@ class Conversation:
         """Every word before this time has been given out."""
         return min(side.waiting[0].start if side.waiting else side.settled for side in self.sides)
 
-    def feed(self, party: int, position: int, samples: Samples) -> list[Output]:
-        """`position` is in samples on the run's clock. It may leap over a gap."""
-        if self._playback:
-            self.sides[party].audio.add(position, samples)
-        self.sides[party].feed(position, samples)
-        return self._advance()
-
-    def interrupt(self, party: int, gap: Gap | None = None) -> list[Output]:
-        """The party's audio stops here, for now or for good, so all that it said becomes final."""
+    def take(self, given: Input) -> list[Output]:
+        position, party, item = given
         side = self.sides[party]
-        side.collect(side.transcriber.flush())
-        side.is_silent = True
-        return [*self._advance(), *([gap] if gap else [])]
+        if isinstance(item, Gap | Break):
+            side.collect(side.transcriber.flush())
+            side.is_silent = True
+            return [*self._advance(), *([item] if isinstance(item, Gap) else [])]
+        if self._playback:
+            side.audio.add(position, item)
+        side.feed(position, item)
+        self._language.sound_seconds += self.hearing_speech * len(item) / SAMPLE_RATE / len(self.sides)
+        return [*self._advance(), *self._language.warning()]
+
+    def finish(self) -> list[Output]:
+        """After each party's last break."""
+        return [*self._language.warning(at_end=True)]
 
     def guess(self, starved: bool = False) -> list[Output]:
         """Make the partials that are due."""
@@ -205,6 +220,10 @@ class Conversation:
             else Scratch(step.command.start, step.command.end, step.since, step.command.speaker)
             for step in steps
         ]
+        self._language.add(segment)
+        if len(self.sides) > 1 and self._party_of.get(segment.speaker) != (party := self.sides.index(side)):
+            self._party_of[segment.speaker] = party
+            outputs.insert(0, Speaker(str(segment.speaker), party))
         if outputs and side.party.label is None:
             side.shown = None  # with one device, a final itself replaces the partial
         return outputs

@@ -11,6 +11,9 @@ from speechapp.transcript import Segment
 class Ready:
     """The models are warm."""
 
+    model: str  # the one that runs, so never "auto"
+    language: str | None  # None: any that it knows
+
 
 @dataclass(frozen=True)
 class Partial:

@@ -1,10 +1,16 @@
 """The user's choices for a live run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Self
 
-from speechapp.formats.runs import Header
+from speechapp.formats.runs import Header, Party
+from speechapp.models.catalogue import find_source
 from speechapp.recognition.options import DecodingOptions, ModelOptions
+
+if TYPE_CHECKING:
+    from speechapp.audio.sources import AudioSource
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,13 @@ class LiveOptions:
     save: bool = True
     keep_audio: bool = False
     title: str = ""
+
+    def header(self, sources: Sequence["AudioSource"], parties: tuple[Party, ...]) -> Header:
+        """For a run that starts now. A misspelt model fails here, before anyone starts talking."""
+        source = find_source(self.model.model)
+        model = source.name if source.folder else self.model.model  # a recovery may start in another folder
+        names = " + ".join(each.name for each in sources)
+        return Header(datetime.now().astimezone(), names, model, self.to_saved(), parties)
 
     def to_saved(self) -> dict[str, Any]:
         """What a saved run must remember, to be finished as it began."""

@@ -27,9 +27,3 @@ def name_parties(sources: Sequence[AudioSource]) -> tuple[Party, ...]:
                 label = f"{name} ({number})"
         parties.append(Party(label, source.role == playback))
     return tuple(parties)
-
-
-def party_of(speaker: str | None, parties: Sequence[Party]) -> Party:
-    """The party whose final has this label: `Them` and `Them 2` are both of `Them`."""
-    labels = (speaker, (speaker or "").rpartition(" ")[0])
-    return next((party for label in labels for party in parties if party.label == label), parties[0])

@@ -14,12 +14,12 @@ from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.pcm import Samples
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import duration
+from speechapp.formats.migrations import with_speakers
 from speechapp.formats.runs import Gap, Header, Record
 from speechapp.jobs.live.autosave import Autosave
 from speechapp.jobs.live.backlog import Break, leftover_end, leftover_gaps, leftover_seconds, read_leftovers
-from speechapp.jobs.live.conversation import ECHO_SECONDS, Conversation, Output
-from speechapp.jobs.live.events import Partial
-from speechapp.jobs.live.language import LanguageWatch
+from speechapp.jobs.live.conversation import ECHO_SECONDS, Conversation, Input
+from speechapp.jobs.live.events import Notice, Partial
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.saved_runs import RunInUseError, SavedRun, saved_runs
 from speechapp.models.catalogue import find_source, is_here
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from speechapp import Recognizer
 
 LONG_SECONDS = 60.0  # of audio; it keeps the engine busy for long enough to need explaining
-
-Step = tuple[int, int, Samples | Gap | Break]  # a position on the run's clock, a party's index, and what comes there
 
 
 def finish_killed_runs(
@@ -72,53 +70,44 @@ def _finish(run: SavedRun, recognizer_for: Callable[[ModelOptions], "Recognizer"
         if (seconds := max(map(leftover_seconds, folders))) > LONG_SECONDS:
             yield f"An interrupted run left {duration(seconds)} of audio, which is transcribed in spare moments."
         recognizer = recognizer_for(options.model)
-        conversation = Conversation(recognizer, options, header.parties, records)
-        language = LanguageWatch(recognizer.languages, options.decoding.language, records)
+        conversation = Conversation(recognizer, options, header.parties, with_speakers(header, records))
         count = 0
-        for outputs in _transcribe(conversation, folders, records):
-            for output in outputs:
-                if isinstance(output, Segment):
-                    count += len(output.words)
-                    language.add(output)
-                if not isinstance(output, Partial):
+        for given in _leftovers(conversation, folders, records):
+            for output in conversation.take(given):
+                count += len(output.words) if isinstance(output, Segment) else 0
+                if not isinstance(output, Partial | Notice):
                     autosave.append(output)
             if autosave.problem:
                 raise SpeechappError(autosave.problem)
             yield ""
-        for record in language.identify(at_end=True):
-            autosave.append(record)
         autosave.finish(header.parties, max(map(leftover_end, folders)), options.keep_audio)
     if count:
         amount = "word" if count == 1 else f"{count} words"
         yield f"Recovered the last {amount} of an interrupted run: speechapp history show {run.name}"
 
 
-def _transcribe(conversation: Conversation, folders: Sequence[Path], saved: Sequence[Record]) -> Iterator[list[Output]]:
+def _leftovers(conversation: Conversation, folders: Sequence[Path], saved: Sequence[Record]) -> Iterable[Input]:
     saved_gaps = Counter(each for each in saved if isinstance(each, Gap))
     start = min(side.resume_position for side in conversation.sides) - math.ceil(ECHO_SECONDS * SAMPLE_RATE)
     parties = (
-        _steps(party, read_leftovers(folder, start), (Counter(leftover_gaps(folder)) - saved_gaps).elements())
+        _inputs(party, read_leftovers(folder, start), (Counter(leftover_gaps(folder)) - saved_gaps).elements())
         for party, folder in enumerate(folders)
     )
-    for position, party, item in heapq.merge(*parties, key=lambda step: step[0]):
-        if isinstance(item, Gap | Break):
-            yield conversation.interrupt(party, item if isinstance(item, Gap) else None)
-        else:
-            yield conversation.feed(party, position, item)
+    return heapq.merge(*parties, key=lambda each: each.position)
 
 
-def _steps(party: int, blocks: Iterable[tuple[int, Samples]], gaps: Iterable[Gap]) -> Iterator[Step]:
+def _inputs(party: int, blocks: Iterable[tuple[int, Samples]], gaps: Iterable[Gap]) -> Iterator[Input]:
     """A party's blocks and gaps in order, and a last break. A block is cut where a gap falls in it."""
     coming, end = deque(gaps), 0
     for position, samples in blocks:
         while coming and (cut := round(coming[0].start * SAMPLE_RATE) - position) < len(samples):
             if cut > 0:
-                yield position, party, samples[:cut]
+                yield Input(position, party, samples[:cut])
                 position, samples, end = position + cut, samples[cut:], position + cut
-            yield end, party, coming.popleft()
+            yield Input(end, party, coming.popleft())
         if position != end:
-            yield end, party, Break()
-        yield position, party, samples
+            yield Input(end, party, Break())
+        yield Input(position, party, samples)
         end = position + len(samples)
-    yield from ((end, party, gap) for gap in coming)
-    yield end, party, Break()
+    yield from (Input(end, party, gap) for gap in coming)
+    yield Input(end, party, Break())

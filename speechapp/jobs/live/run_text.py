@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from speechapp.formats.runs import Edit, End, Entry, Gap, Language, Record, Rename, Scratch, Title
+from speechapp.languages.identification import main_language
 from speechapp.text.dictation import append_segment, take_back
 from speechapp.transcript import Segment, Transcript
 
@@ -12,11 +13,15 @@ class RunText:
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.entries: list[Entry] = []
         self.title = ""
-        self.language = "en"
         self.seconds = 0.0  # the audio's length; until the run has ended, the time of its last word
+        self._language: str | None = None  # stated for the whole text, where its segments may have none
         self._renames: list[Rename] = []
         for record in records:
             self.apply(record)
+
+    @property
+    def language(self) -> str:
+        return self._language or main_language(entry for entry in self.entries if isinstance(entry, Segment))
 
     @property
     def transcript(self) -> Transcript:
@@ -47,7 +52,7 @@ class RunText:
             case Title(text):
                 self.title = text
             case Language(code):
-                self.language = code
+                self._language = code
             case End(seconds):
                 self.seconds = seconds
         return len(self.entries)

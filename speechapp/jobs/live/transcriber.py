@@ -1,7 +1,7 @@
 """One live source: samples in, finals and partials out. It has no thread and touches no disk."""
 
+import math
 import time
-from collections import deque
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,7 @@ class LiveTranscriber:
         self.partial: Segment | None = None  # the last one given out, until a final replaces it
         self._threads = threads
         self._schedule = PartialSchedule()
-        self._speedometer = Speedometer()
+        self._audio = self._work = 0.0  # seconds heard and seconds spent, of which the older count for less
 
     @property
     def seconds(self) -> float:
@@ -42,12 +42,14 @@ class LiveTranscriber:
     @property
     def load(self) -> float:
         """The time that the latest audio took to transcribe, partials aside, over the time that it took to say."""
-        return self._speedometer.load
+        return self._work / self._audio if self._audio >= FEWEST_SECONDS else 0.0
 
     def feed(self, samples: "Audio") -> list[Segment | Partial]:
         before, began = self.seconds, time.perf_counter()
         finals = self.stream.feed(samples)
-        self._speedometer.add(self.seconds - before, time.perf_counter() - began)
+        kept = math.exp((before - self.seconds) / SPEED_SECONDS)
+        self._audio = kept * self._audio + self.seconds - before
+        self._work = kept * self._work + time.perf_counter() - began
         if not finals:
             return []
         self._schedule.heard_words()
@@ -104,25 +106,3 @@ class PartialSchedule:
 
     def _credit_at(self, now: float) -> float:
         return min(self._credit + (now - self._last) * IDLE_SHARE, MOST_CREDIT)
-
-
-class Speedometer:
-    """The time that the latest audio took, partials aside."""
-
-    def __init__(self) -> None:
-        self._steps: deque[tuple[float, float]] = deque()
-        self._audio = 0.0
-        self._work = 0.0
-
-    @property
-    def load(self) -> float:
-        return self._work / self._audio if self._audio >= FEWEST_SECONDS else 0.0
-
-    def add(self, audio_seconds: float, work_seconds: float) -> None:
-        self._steps.append((audio_seconds, work_seconds))
-        self._audio += audio_seconds
-        self._work += work_seconds
-        while self._audio > SPEED_SECONDS:
-            audio_seconds, work_seconds = self._steps.popleft()
-            self._audio -= audio_seconds
-            self._work -= work_seconds
