@@ -23,7 +23,7 @@ WATCHING = """
 import sys
 from speechapp.models.catalogue import find_source
 from speechapp.models.hub import Download
-Download(find_source(sys.argv[1]), lambda step, done, total: print(done / total)).weights()
+Download(find_source(sys.argv[1]), lambda step: print(step.done / step.total)).weights()
 """
 
 

@@ -88,7 +88,7 @@ class Side:
             return
         if position + skipped != self._stream_position:
             self.collect(self.transcriber.flush())
-            self._offset = (position + skipped) / SAMPLE_RATE - self.transcriber.seconds
+            self._offset = (position + skipped) / SAMPLE_RATE - self.transcriber.stream.seconds
         self._stream_position = self.position
         self.collect(self.transcriber.feed(samples[skipped:]))
 
@@ -139,7 +139,7 @@ class Conversation:
 
     @property
     def hearing_speech(self) -> bool:
-        return any(side.transcriber.hearing_speech and not side.is_silent for side in self.sides)
+        return any(side.transcriber.stream.hearing_speech and not side.is_silent for side in self.sides)
 
     @property
     def too_slow(self) -> bool:

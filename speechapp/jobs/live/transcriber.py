@@ -32,23 +32,15 @@ class LiveTranscriber:
         self._audio = self._work = 0.0  # seconds heard and seconds spent, of which the older count for less
 
     @property
-    def seconds(self) -> float:
-        return self.stream.seconds
-
-    @property
-    def hearing_speech(self) -> bool:
-        return self.stream.hearing_speech
-
-    @property
     def load(self) -> float:
         """The time that the latest audio took to transcribe, partials aside, over the time that it took to say."""
         return self._work / self._audio if self._audio >= FEWEST_SECONDS else 0.0
 
     def feed(self, samples: "Audio") -> list[Segment | Partial]:
-        before, began = self.seconds, time.perf_counter()
+        before, began = self.stream.seconds, time.perf_counter()
         finals = self.stream.feed(samples)
-        kept = math.exp((before - self.seconds) / SPEED_SECONDS)
-        self._audio = kept * self._audio + self.seconds - before
+        kept = math.exp((before - self.stream.seconds) / SPEED_SECONDS)
+        self._audio = kept * self._audio + self.stream.seconds - before
         self._work = kept * self._work + time.perf_counter() - began
         if not finals:
             return []
@@ -60,21 +52,16 @@ class LiveTranscriber:
 
     def guess(self, starved: bool = False) -> list[Partial]:
         """Make a partial, if one is due. `starved` says that no more audio is coming for the moment."""
-        if not self._schedule.is_due(self.seconds, starved):
+        if not self._schedule.is_due(self.stream.seconds, starved):
             return []
         began = time.thread_time()  # leaves out the screen, other streams and waiting for the engine
         partial = self.stream.partial()
-        self._schedule.made(self.seconds, (time.thread_time() - began) * self._threads, partial is not None)
+        self._schedule.made(self.stream.seconds, (time.thread_time() - began) * self._threads, partial is not None)
         return self._show(partial)
 
     def flush(self) -> list[Segment | Partial]:
         """Make all that was said final. More audio may follow."""
-        return self._close(self.stream.flush())
-
-    def finish(self) -> list[Segment | Partial]:
-        return self._close(self.stream.finish())
-
-    def _close(self, finals: list[Segment]) -> list[Segment | Partial]:
+        finals = self.stream.flush()
         if finals:
             self._schedule.heard_words()
             self.partial = None
@@ -82,7 +69,7 @@ class LiveTranscriber:
 
     def _show(self, partial: Segment | None) -> list[Partial]:
         changed, self.partial = partial != self.partial, partial
-        return [Partial(partial, self.seconds)] if changed else []
+        return [Partial(partial, self.stream.seconds)] if changed else []
 
 
 class PartialSchedule:
