@@ -8,7 +8,8 @@ import click
 from speechapp.cli.options import Command, decoding_options, model_options, speakers_option
 from speechapp.cli.terminal.live_run import Display
 from speechapp.jobs.live.options import LiveOptions
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.jobs.model_options import ModelOptions
+from speechapp.recognition.options import DecodingOptions
 
 
 def live_options(command: Command) -> Command:

@@ -10,13 +10,12 @@ import click
 
 from speechapp import __version__
 from speechapp.cli import commands
-from speechapp.cli.terminal.console import complain
+from speechapp.cli.terminal.console import INTERRUPTED, complain
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
 
 # Each is a module with a `command`. They import the engine inside their functions, so that `--help` is instant.
 COMMANDS = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
-INTERRUPTED = 130
 # Aliases and wrapper scripts set these and let their callers override them, so a second value is only a warning.
 OVERRIDABLE = ("--model", "--threads", "--precision")
 

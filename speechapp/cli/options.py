@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.languages.codes import ENGLISH, checked_language
 from speechapp.models.catalogue import AUTO, MODEL_NAMES, find_source
 from speechapp.models.choice import chosen_model
-from speechapp.recognition.options import CONTEXTS, MOST_SPEAKERS, DecodingOptions, ModelOptions
+from speechapp.recognition.options import CONTEXTS, MOST_SPEAKERS, DecodingOptions
 
 Command = Callable[..., Any]
 

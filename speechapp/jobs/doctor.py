@@ -17,8 +17,8 @@ from speechapp.audio.level import FLOOR_DB, LevelMeter
 from speechapp.audio.microphone import Microphone
 from speechapp.audio.sources import DeviceError, Dropout
 from speechapp.errors import SpeechappError
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Progress, Step
-from speechapp.recognition.options import ModelOptions
 from speechapp.storage import cache_folder, data_folder
 
 if TYPE_CHECKING:

@@ -9,9 +9,10 @@ from speechapp.audio.files import probe
 from speechapp.errors import UnreadableAudioError
 from speechapp.jobs.batch.run import run_here
 from speechapp.jobs.batch.tasks import Event, Failed, Finished, Selection, Task
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.jobs.scoring import read_manifest, score, wer_by_language
 from speechapp.progress import Progress
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.recognition.options import DecodingOptions
 from speechapp.transcript import Transcript
 
 _ENGLISH = re.compile(r"(en|eng|english)([-_].*)?", re.IGNORECASE)

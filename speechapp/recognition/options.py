@@ -1,36 +1,17 @@
 """The user's choices, as plain values that can be compared, saved and sent to another process."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 from speechapp.errors import InvalidInputError
 from speechapp.languages.codes import checked_language
-from speechapp.models.catalogue import AUTO
-from speechapp.progress import Progress, no_progress
 from speechapp.text.dictation import COMMAND_HINTS
-
-if TYPE_CHECKING:
-    from speechapp.recognition.recognizer import Recognizer
 
 # Every record has these. Any other option is recorded only when it is set, so adding one changes no stored digest.
 ALWAYS_RECORDED = ("hints", "verbatim", "greedy", "gate")
 CONTEXTS = ("short", "long")
 MOST_SPEAKERS = 32
-
-
-@dataclass(frozen=True)
-class ModelOptions:
-    """The arguments of `Recognizer`."""
-
-    model: str = AUTO
-    threads: int | None = None  # None: chosen from the number of cores
-    precision: str = "int8"
-
-    def load(self, progress: Progress = no_progress) -> "Recognizer":
-        from speechapp import Recognizer  # not before it is needed: it imports Numba
-
-        return Recognizer(**asdict(self), progress=progress)
 
 
 @dataclass(frozen=True)

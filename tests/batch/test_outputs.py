@@ -13,7 +13,8 @@ import pytest
 from speechapp.jobs.batch import origin
 from speechapp.jobs.batch.outputs import OutputOptions
 from speechapp.jobs.batch.plan import BatchOptions
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.jobs.model_options import ModelOptions
+from speechapp.recognition.options import DecodingOptions
 from speechapp.text import dictation
 from tests.batch.commands import contents, put
 from tests.files.media import CLIP, HELLO, encode

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from speechapp.jobs import doctor
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import no_progress
-from speechapp.recognition.options import ModelOptions
 from tests.live.driving import REAL, run_command
 from tests.live.fake_sounddevice import Hardware
 

@@ -14,8 +14,8 @@ from speechapp.audio.sources import Dropout
 from speechapp.jobs.live.interrupts import REPEAT_SECONDS, Interrupts
 from speechapp.jobs.live.recovery import finish_killed_runs
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Step
-from speechapp.recognition.options import ModelOptions
 from tests.live.driving import ROOT, SCRIPTED, Command, as_text, finish, gaps, run_command, saved_texts, wait_until
 from tests.live.scripted import ScriptedRecognizer, as_bytes, speak
 from tests.live.terminal import Terminal

@@ -9,9 +9,10 @@ from click.testing import CliRunner
 from speechapp import Transcript
 from speechapp.cli.main import speechapp
 from speechapp.formats.runs import Gap
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.jobs.review.documents import RunDocument
 from speechapp.jobs.review.recordings import Transcription, recording_of
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.recognition.options import DecodingOptions
 from tests.clips import RECORDINGS
 from tests.formats.speech import said
 from tests.review.driving import reviewing

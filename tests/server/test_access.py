@@ -7,7 +7,7 @@ from websockets.sync.client import connect
 
 from speechapp.cli.main import speechapp
 from speechapp.errors import SpeechappError
-from speechapp.recognition.options import ModelOptions
+from speechapp.jobs.model_options import ModelOptions
 from tests.live.scripted import speak
 from tests.server.serving import LOOPBACK, serving, wav
 from tests.server.test_http import error_of

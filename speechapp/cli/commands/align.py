@@ -14,8 +14,8 @@ from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.origin import Origin
 from speechapp.jobs.batch.outputs import OutputOptions
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Step
-from speechapp.recognition.options import ModelOptions
 from speechapp.transcript import Transcript
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import click
 
 from speechapp.cli.options import model_options
 from speechapp.cli.terminal.loading_bar import loading_progress
-from speechapp.recognition.options import ModelOptions
+from speechapp.jobs.model_options import ModelOptions
 
 
 @click.command("doctor")

@@ -8,7 +8,8 @@ import click
 
 from speechapp.cli.options import decoding_options, model_options
 from speechapp.cli.terminal.console import print_text
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.jobs.model_options import ModelOptions
+from speechapp.recognition.options import DecodingOptions
 
 LABELS = {
     "wer": "Word error rate (%)",

@@ -9,7 +9,8 @@ import click
 from speechapp.cli.options import decoding_options, model_options, speakers_option
 from speechapp.errors import SpeechappError
 from speechapp.formats.readers import READABLE
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.jobs.model_options import ModelOptions
+from speechapp.recognition.options import DecodingOptions
 
 NO_RECORDING = "no recording was found beside it; --audio PATH names one"
 

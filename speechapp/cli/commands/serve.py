@@ -6,7 +6,8 @@ import click
 
 from speechapp.cli.options import decoding_options, model_options
 from speechapp.cli.terminal.console import complain, exit_now
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.jobs.model_options import ModelOptions
+from speechapp.recognition.options import DecodingOptions
 from speechapp.server.options import MEGABYTE, Limits, ServerOptions
 
 if TYPE_CHECKING:

@@ -11,7 +11,8 @@ import click
 from speechapp.cli.options import decoding_options, model_options, speakers_option
 from speechapp.cli.output import check_one_input_or_txt, output_options
 from speechapp.jobs.batch.outputs import OutputOptions
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.jobs.model_options import ModelOptions
+from speechapp.recognition.options import DecodingOptions
 
 MAX_JOBS = 60  # Windows can wait on no more pipes than this
 

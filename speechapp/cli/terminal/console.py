@@ -14,6 +14,8 @@ from speechapp.transcript import Transcript
 
 STDERR = 2
 
+INTERRUPTED = 130
+
 
 def print_text(text: str) -> None:
     """A terminal gets nothing that it would obey. A pipe or a file gets the same UTF-8 as a file that we write."""

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from speechapp.cli.main import INTERRUPTED
-from speechapp.cli.terminal.console import complain
+from speechapp.cli.terminal.console import INTERRUPTED, complain
 from speechapp.jobs.live.options import LiveOptions
 
 if TYPE_CHECKING:

@@ -6,8 +6,7 @@ import time
 
 import click
 
-from speechapp.cli.main import INTERRUPTED
-from speechapp.cli.terminal.console import complain, exit_now, print_text
+from speechapp.cli.terminal.console import INTERRUPTED, complain, exit_now, print_text
 from speechapp.formats.writers import render_text
 from speechapp.jobs.live.interrupts import Interrupts
 from speechapp.jobs.live.run import LiveRun

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
 from speechapp.jobs.batch.transcription import transcribe_task
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.models.catalogue import find_source, folder_stamp
 from speechapp.progress import Progress, Step
-from speechapp.recognition.options import ModelOptions
 
 try:
     import distributed

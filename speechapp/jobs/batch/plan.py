@@ -29,9 +29,10 @@ from speechapp.jobs.batch.outputs import (
     tidy,
 )
 from speechapp.jobs.batch.tasks import Failed, Selection, Task
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.models.catalogue import AUTO, BASE, LARGE, find_source, folder_stamp
 from speechapp.progress import Progress, Step, no_progress
-from speechapp.recognition.options import DecodingOptions, ModelOptions, with_command_hints
+from speechapp.recognition.options import DecodingOptions, with_command_hints
 from speechapp.recognition.pipeline import Checkpoint
 from speechapp.recognition.speakers.channels import moved
 from speechapp.storage import digest

@@ -10,8 +10,8 @@ from speechapp.jobs.batch.outputs import CannotWriteError, OutputTakenError
 from speechapp.jobs.batch.plan import Plan
 from speechapp.jobs.batch.tasks import Event, Failed, Finished, Task
 from speechapp.jobs.batch.transcription import finished_earlier, transcribe_task
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Progress, no_progress
-from speechapp.recognition.options import ModelOptions
 
 
 def run_plan(

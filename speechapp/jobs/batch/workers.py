@@ -15,8 +15,8 @@ from speechapp.engine.cores import default_threads
 from speechapp.errors import SpeechappError
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Task
 from speechapp.jobs.batch.transcription import transcribe_task
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Progress, Step
-from speechapp.recognition.options import ModelOptions
 
 
 class _Worker:

@@ -6,8 +6,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from speechapp.formats.runs import Header, Party
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.models.catalogue import find_source
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.recognition.options import DecodingOptions
 
 if TYPE_CHECKING:
     from speechapp.audio.sources import AudioSource

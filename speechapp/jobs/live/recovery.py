@@ -22,8 +22,8 @@ from speechapp.jobs.live.conversation import ECHO_SECONDS, Conversation, Input
 from speechapp.jobs.live.events import Notice, Partial
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.saved_runs import RunInUseError, SavedRun, saved_runs
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.models.catalogue import find_source, is_here
-from speechapp.recognition.options import ModelOptions
 from speechapp.transcript import Segment
 
 if TYPE_CHECKING:

@@ -22,9 +22,9 @@ from speechapp.jobs.live.journal import Journal
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.parties import name_parties
 from speechapp.jobs.live.recovery import finish_killed_runs
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.models.catalogue import BASE, find_source
 from speechapp.progress import Progress, Step, no_progress
-from speechapp.recognition.options import ModelOptions
 
 if TYPE_CHECKING:
     from speechapp import Recognizer

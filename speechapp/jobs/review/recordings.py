@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from speechapp.errors import SpeechappError
 from speechapp.formats.readers import READABLE
 from speechapp.jobs.batch.outputs import OutputOptions, input_of
+from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Progress
-from speechapp.recognition.options import DecodingOptions, ModelOptions
+from speechapp.recognition.options import DecodingOptions
 from speechapp.transcript import Segment
 
 if TYPE_CHECKING:
