@@ -87,19 +87,23 @@ def greedy_words(scores: np.ndarray, alphabet: Alphabet, first: int = 0, stop: i
 
 
 def beam_search(
-    scores: np.ndarray, alphabet: Alphabet, width: int, reach: float, prior: Callable[[str], float] = lambda text: 0.0
+    scores: np.ndarray,
+    alphabet: Alphabet,
+    width: int,
+    threshold: float,
+    prior: Callable[[str], float] = lambda text: 0.0,
 ) -> dict[tuple[int, ...], float]:
     """Prefix beam search: the likeliest spellings, each with the log of the summed probability of its paths.
 
     `prior` is the log-probability that a text starts so. It helps to rank the prefixes, and is no part of the result.
-    Nothing more than `reach` below the best is kept. Spaces at the ends, and doubled ones, do not count.
+    Nothing more than `threshold` below the best is kept. Spaces at the ends, and doubled ones, do not count.
     """
     space, odds = alphabet.space, np.exp(scores.astype(np.float64))
     is_silent = np.array([not letter for letter in alphabet.letters])
     blanks = odds[:, is_silent].sum(axis=1).tolist()
     # prefix → the probability of its paths that end in a blank, and in its last letter
     beam: dict[tuple[int, ...], list[float]] = {(space,): [1.0, 0.0]}
-    log_scale, least = 0.0, math.exp(-reach)
+    log_scale, least = 0.0, math.exp(-threshold)
     candidates: list[list[tuple[int, float]]] = [[] for _ in blanks]
     for frame, letter in np.argwhere((odds > least * odds.max(axis=1, keepdims=True)) & ~is_silent).tolist():
         candidates[frame].append((letter, odds.item(frame, letter)))
@@ -113,7 +117,7 @@ def beam_search(
         for prefix, (after_blank, after_letter) in beam.items():
             either = after_blank + after_letter
             grown[prefix][0] += either * blank
-            needed = least * likeliest / (either * expected(prefix))  # to stay within reach: the best prefix has 1
+            needed = least * likeliest / (either * expected(prefix))  # not to be pruned: the best prefix has 1
             for letter, p in letters:
                 if p < needed:
                     continue

@@ -3,6 +3,15 @@
 It learnt from old books read aloud. No one in them says "um" or "okay", so it spells those by ear, and it writes
 "to day" as they did. It is often sure of such letters, so no beam would find the right ones. A respelling is only an
 offer, at a cost: the search takes it where the words around make that worth while.
+
+Word errors in the 952 words of one training interview, with `large`, when each rule is taken out:
+
+    nothing                     146      "okay" by ear             154      joining two halves      146
+    fillers                     150      "yeah" by ear             148      joining an acronym      146
+    their rare spellings        147      their rare spellings      147      the weight of silence   145
+    NO_FILLER                   147
+
+The last column earns nothing there. It is kept for the tests' cases: "to morrow", "b b c", and "a" before a pause.
 """
 
 import re
@@ -17,7 +26,7 @@ MOST_PARTS = 5  # heard words in one respelling: "n a a c p"
 MOST_READINGS = 16  # that go on past each word of a spelling
 # Empty frames beyond these say no more about a word. Few before it count, since any sentence may start with "a" or "I".
 SILENCE_BEFORE, SILENCE_AFTER = 10, 25
-JOINED = 3.0  # how much likelier than its two halves a word must be to be offered for them, as a logarithm
+MIN_JOIN_GAIN = 3.0  # how much likelier than its two halves a word must be to be offered for them, in nats
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,6 @@ FILLERS = (
 BY_EAR = (
     SoundAlike("okay", re.compile("o ?(c|c?k)(a|e|ay|ey|ai)?"), re.compile("o ?[ck]+[aeiy]+(me?|nt?|r)|oh [ck]")),
     SoundAlike("yeah", re.compile("yah|yeh"), re.compile("ya|ye|yea")),
-    SoundAlike("no", re.compile("noh|noo"), re.compile("know")),
 )
 # The second word of these is no filler, though a pause often follows it: "here I am", "at ten a m", "plan A", "j a".
 NO_FILLER = re.compile(
@@ -68,9 +76,7 @@ class Respelling:
 
 
 class Respeller:
-    """With no lexicon it offers nothing."""
-
-    def __init__(self, lexicon: Lexicon | None) -> None:
+    def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon, self._costs = lexicon, COSTS
 
     def readings(self, words: Sequence[str], fillers: Sequence[Respelling] = ()) -> list[tuple[Respelling, ...]]:
@@ -86,13 +92,13 @@ class Respeller:
     def grouped(self, words: Sequence[PathWord]) -> list[PathWord]:
         """These words, with those that may be parts of one word made into one."""
         groups: list[list[PathWord]] = []
-        reach = 0
+        offered_until = 0
         for index, word in enumerate(words):
-            if index >= reach or word.first - words[index - 1].stop >= LONGEST_HOLE:
+            if index >= offered_until or word.first - words[index - 1].stop >= LONGEST_HOLE:
                 groups.append([])
             groups[-1].append(word)
             offers = self._offers([later.text for later in words[index : index + MOST_PARTS]])
-            reach = max([reach, *(index + len(offer.heard) for offer in offers)])
+            offered_until = max([offered_until, *(index + len(offer.heard) for offer in offers)])
         return [_merged(group, " ".join(word.text for word in group)) for group in groups]
 
     def fillers(self, words: Sequence[PathWord], frames: int) -> Iterator[tuple[int, Respelling]]:
@@ -101,7 +107,7 @@ class Respeller:
         A filler is a long sound with one or two letters, so it leaves many frames empty. An article leaves few.
         """
         costs = self._costs
-        padded = [PathWord("", 0, 0, ()), *words, PathWord("", frames, frames, ())] if self._lexicon else []
+        padded = [PathWord("", 0, 0, ()), *words, PathWord("", frames, frames, ())]
         for before, word, after in zip(padded, padded[1:], padded[2:], strict=False):
             is_spelled_out = len(word.text) == len(after.text) == 1 and after.text not in "aio"
             if is_spelled_out or NO_FILLER.fullmatch(f"{before.text} {word.text}"):
@@ -113,8 +119,6 @@ class Respeller:
     def _offers(self, words: Sequence[str]) -> Iterator[Respelling]:
         """For the first of these words, alone or with those that follow it."""
         costs, lexicon = self._costs, self._lexicon
-        if not lexicon:
-            return
         for count in range(1, min(len(words), MOST_PARTS) + 1):
             heard = tuple(words[:count])
             joined = "".join(heard)
@@ -137,7 +141,7 @@ def _sound_alikes(heard: str, table: Sequence[SoundAlike], usual: float, rare: f
 
 def _is_one_word(halves: Sequence[str], lexicon: Lexicon) -> bool:
     joined = "".join(halves)
-    return joined in lexicon and sum(lexicon.score((), [joined])) > sum(lexicon.score((), halves)) + JOINED
+    return joined in lexicon and sum(lexicon.score((), [joined])) > sum(lexicon.score((), halves)) + MIN_JOIN_GAIN
 
 
 def respelled(words: Sequence[PathWord], reading: Sequence[Respelling]) -> list[PathWord]:

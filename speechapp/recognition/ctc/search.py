@@ -27,7 +27,7 @@ from speechapp.recognition.ctc.respelling import Respeller, Respelling, respelle
 from speechapp.recognition.ctc.spotting import Phrase, Spot, phrase_path
 
 CONTEXT_TOKENS = 24
-SURE_SPACE = 0.999
+MIN_SPACE_PROBABILITY = 0.999
 
 Words = tuple[str, ...]
 Spellings = dict[tuple[int, ...], float]  # letters → the log-probability that the encoder gives them
@@ -42,9 +42,9 @@ class Weights:
     word_bonus: float = 0.5  # or the two models, which charge for every word, would prefer fewer
     lexicon_alone: float = 0.7  # stands in for both models until the shortlist is made
     beam: int = 24
-    reach: float = 10.0
+    beam_threshold: float = 10.0  # how far below the best a prefix is pruned
     shortlist: int = 5
-    shortlist_reach: float = 7.0
+    shortlist_threshold: float = 7.0
     hint_surprise: float = 5.0  # neither model may find a hint more surprising than this
     hint_bonus: float = 0.3  # for each of its letters
 
@@ -105,17 +105,18 @@ class Search:
         edges = {boundaries[0], boundaries[-1], *(edge for spot in spots for edge in (spot.first, spot.stop))}
         words = self.respeller.grouped(greedy_words(scores, self._alphabet, boundaries[0], boundaries[-1]))
         for before, after in pairwise(words):
-            if 1 - np.prod(1 - space[before.stop : after.first]) > SURE_SPACE:
+            if 1 - np.prod(1 - space[before.stop : after.first]) > MIN_SPACE_PROBABILITY:
                 edges.update(edge for edge in boundaries if before.stop <= edge <= after.first)
         return sorted(edge for edge in edges if not any(spot.first < edge < spot.stop for spot in spots))
 
     def _spellings(self, scores: np.ndarray, context: Words) -> Spellings:
         weights, alphabet = self._weights, self._alphabet
-        spellings = beam_search(scores, alphabet, weights.beam, weights.reach, self._prior(context))
+        spellings = beam_search(scores, alphabet, weights.beam, weights.beam_threshold, self._prior(context))
         if " ".join(word.text for word in greedy_words(scores, alphabet)) in map(alphabet.spell, spellings):
             return spellings
         # What needs respelling is often no word, and the lexicon has steered the beam away from it.
-        return beam_search(scores, alphabet, width=3, reach=3.0) | spellings
+        # Without this second beam, the interview that respelling.py is measured on has 150 errors for 146.
+        return beam_search(scores, alphabet, width=3, threshold=3.0) | spellings
 
     def _hypotheses(self, spellings: Spellings, context: Words, fillers: Sequence[Respelling]) -> list[Hypothesis]:
         """Every reading of these spellings, the likeliest after `context` first."""
@@ -156,7 +157,7 @@ class Search:
             left, right = _neighbours(slots, index)
             guesses = {each: self._guess(each, before + left, right + after) for each in slot}
             ranked = sorted(slot, key=guesses.__getitem__, reverse=True)
-            least = guesses[ranked[0]] - weights.shortlist_reach
+            least = guesses[ranked[0]] - weights.shortlist_threshold
             slots[index] = [
                 each
                 for rank, each in enumerate(ranked)
