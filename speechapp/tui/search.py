@@ -1,5 +1,6 @@
 """The search bar."""
 
+import re
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -7,8 +8,16 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
-from speechapp.jobs.live.history import search_pattern
 from speechapp.tui.transcript_view import Row, TranscriptView
+
+BETWEEN_WORDS = re.compile(r'[\s,.?!:;…"“”()\N{EM DASH}\N{EN DASH}-]+')
+
+
+def search_pattern(phrase: str) -> re.Pattern[str]:
+    """Matches whatever the capitals, and whatever marks either side has. A phrase of marks alone is taken as it is."""
+    bare = [word for piece in BETWEEN_WORDS.split(phrase) if (word := piece.strip("'‘’"))]
+    words = (re.sub("['’]", "['’]", re.escape(word)) for word in bare or phrase.split())
+    return re.compile(r"\W+".join(words) or "(?!)", re.IGNORECASE)
 
 
 class SearchBar(Horizontal):

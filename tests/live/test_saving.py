@@ -14,10 +14,10 @@ from speechapp.cli.main import speechapp
 from speechapp.formats.runs import Edit, Gap, Header, Rename
 from speechapp.jobs.live import autosave
 from speechapp.jobs.live.events import Notice
-from speechapp.jobs.live.history import search_pattern
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from speechapp.recognition.options import DecodingOptions
+from speechapp.tui.search import search_pattern
 from tests.live.driving import finish, saved_texts, texts, wait_until
 from tests.live.scripted import RATE, speak
 

@@ -88,16 +88,11 @@ def show(name: str, format_name: str, times: bool) -> None:
 @command.command()
 @click.argument("words", metavar="PHRASE", nargs=-1, required=True)
 def search(words: tuple[str, ...]) -> None:
-    """Print every segment that has this phrase, with its run and time."""
-    from speechapp.jobs.live import history
+    """Print every place that has this phrase, as `speechapp search` does."""
+    from speechapp.cli.terminal.search_hits import print_hits
+    from speechapp.jobs.live.saved_runs import saved_runs
 
-    pattern, found = history.search_pattern(" ".join(words)), False
-    for run, _, text in _readable_runs():
-        for segment in history.search(text.entries, pattern):
-            marked = pattern.sub(lambda match: click.style(match[0], bold=True, reverse=True), printable(segment.text))
-            click.echo(f"{run.name}  {clock(segment.start)}  {_label(segment)}{marked}")
-            found = True
-    if not found:
+    if not print_hits(" ".join(words), saved_runs(), None, False, complain):
         raise SpeechappError(f"no run has {' '.join(words)!r}")
 
 
@@ -159,9 +154,6 @@ def _readable_runs() -> Iterator[tuple["SavedRun", "Header", "RunText"]]:
 def _timed(entry: "Entry") -> str:
     from speechapp.formats.runs import Gap
 
-    text = f"[{entry.text}]" if isinstance(entry, Gap) else _label(entry) + entry.text
+    label = f"{entry.speaker}: " if entry.speaker else ""
+    text = f"[{entry.text}]" if isinstance(entry, Gap) else label + entry.text
     return f"{clock(entry.start)}  {printable(text)}"
-
-
-def _label(entry: "Entry") -> str:
-    return f"{printable(entry.speaker)}: " if entry.speaker else ""

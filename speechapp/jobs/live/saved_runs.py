@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.runs import Edit, Entry, Header, Party, Record, read_run, record_fields, to_line
+from speechapp.jobs.library.index import forget
 from speechapp.jobs.live.run_text import RunText
 from speechapp.storage import data_folder
 
@@ -87,6 +88,7 @@ class SavedRun:
                         raise
             except OSError as error:
                 raise SpeechappError(f"{self.path}: {error.strerror}") from error
+            forget(self.path)
 
         with self.claimed():
             yield append
@@ -112,6 +114,7 @@ class SavedRun:
             shutil.rmtree(self.waiting_audio, ignore_errors=True)
             self.kept_audio.unlink(missing_ok=True)
             self.path.unlink(missing_ok=True)
+        forget(self.path)
 
 
 def runs_folder() -> Path:
