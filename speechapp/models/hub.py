@@ -4,9 +4,9 @@ import json
 import logging
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +40,17 @@ class Download:
     source: ModelSource
     progress: Progress = no_progress
     offline: bool = False
+    commit: str | None = None  # None: the catalogue's, or else whichever the cache or the hub calls the latest
+
+    @property
+    def _revision(self) -> str | None:
+        return self.commit or self.source.revision
 
     def file(self, *names: str, step: str = "") -> Path:
         """One of the named files: the first that is here already, or else the first that the hub has."""
         assert self.source.hub_id
         for name in names:
-            if isinstance(path := try_to_load_from_cache(self.source.hub_id, name, revision=self.source.revision), str):
+            if isinstance(path := try_to_load_from_cache(self.source.hub_id, name, revision=self._revision), str):
                 return Path(path)
         if self.offline:
             name = self.source.name
@@ -59,17 +64,29 @@ class Download:
                 continue
         raise MissingFileError(f"it has no {names[0]}")
 
-    def weights(self) -> None:
+    def snapshot(self, files: Iterable[Sequence[str]]) -> Path:
+        """The folder that has the weights, and one of each group of files from the same commit.
+
+        Another program may have left some files in the cache from an older commit, which has a folder of its own.
+        """
+        folder = self.weights().parent
+        for names in files:
+            replace(self, commit=folder.name).file(*names)
+        return folder
+
+    def weights(self) -> Path:
         try:
             path = self.file(WEIGHTS, INDEX_OF_SHARDS)
         except MissingFileError as error:
             raise CheckpointError(f"{error}, and other formats are not read") from None
         shards = sorted(set(json.loads(path.read_bytes())["weight_map"].values())) if path.name != WEIGHTS else []
         for count, shard in enumerate(shards, 1):
-            self.file(shard, step=f"Downloading {self.source.name}, part {count} of {len(shards)}")
+            step = f"Downloading {self.source.name}, part {count} of {len(shards)}"
+            replace(self, commit=path.parent.name).file(shard, step=step)
+        return path
 
     def _fetch(self, name: str, step: str) -> Path:
-        hub_id, revision, progress, furthest = str(self.source.hub_id), self.source.revision, self.progress, 0
+        hub_id, revision, progress, furthest = str(self.source.hub_id), self._revision, self.progress, 0
         # A download retries for half a minute before it admits that there is no network. This asks once.
         with suppress(errors.HfHubHTTPError):
             timeout: Any = (CONNECT_SECONDS, constants.HF_HUB_ETAG_TIMEOUT)

@@ -62,7 +62,8 @@ def _pack(source: ModelSource, precision: str, progress: Progress, architectures
     if source.hub_id:
         for names in reader.FILES:
             download.file(*names)
-        download.weights()
+        folder = download.snapshot([("config.json",), *reader.FILES])
+        reader.check(read_json(folder / "config.json"))
 
     network = reader.read(Checkpoint(folder, progress, f"Packing {source.name}"), int8=precision == "int8")
     path.with_name("name").write_text(source.name, "utf-8", "replace")

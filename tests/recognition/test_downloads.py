@@ -93,6 +93,29 @@ def test_a_public_model_is_fetched_with_no_token_or_telemetry_and_a_bar_that_onl
         assert "torch" not in headers["user-agent"]
 
 
+PACKING = """
+from speechapp.engine import checkpoint
+from speechapp.models.catalogue import find_source
+from speechapp.models.loading import load_network
+
+def show(folder, *progress):
+    raise SystemExit(" ".join(sorted(path.name for path in folder.iterdir())))
+
+checkpoint.Checkpoint = show
+load_network(find_source("public/model"))
+"""
+
+
+def test_a_config_cached_from_an_older_commit_is_fetched_again_beside_the_weights(hub, tmp_path):
+    cached = tmp_path / "hub" / "hub" / "models--public--model"
+    for path, content in {"refs/main": b"b" * 40, f"snapshots/{'b' * 40}/config.json": FILES["config.json"]}.items():
+        (cached / path).parent.mkdir(parents=True)
+        (cached / path).write_bytes(content)
+    hub.may_finish.set()
+    result = subprocess.run([sys.executable, "-c", PACKING], env=hub.environment, capture_output=True, text=True)
+    assert result.stderr.split() == sorted(FILES)
+
+
 def test_a_private_model_gets_the_token(hub):
     assert download(hub, "private/model")[-1] == 1
 
