@@ -16,6 +16,8 @@ from speechapp.server.openai_http import error_response
 from speechapp.server.options import ServerOptions
 from speechapp.server.refusals import Refusal
 
+# What Docker and Podman call the machine that a container runs on. No public DNS server answers for `.internal`.
+CONTAINER_HOSTS = ("host.docker.internal", "gateway.docker.internal", "host.containers.internal")
 BROWSER_KEY = "openai-insecure-api-key."  # a browser cannot set a WebSocket's headers, so its key is a subprotocol
 
 
@@ -27,7 +29,7 @@ class AccessCheck:
         self._on_loopback = on_loopback
         machine = socket.gethostname()
         own_names = ["localhost", options.host, *(() if on_loopback else (machine, f"{machine}.local"))]
-        self._hosts = {_host_name(host) for host in (*own_names, *options.allowed_hosts)} - {""}
+        self._hosts = {_host_name(host) for host in (*own_names, *CONTAINER_HOSTS, *options.allowed_hosts)} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(HTTPConnection(scope))

@@ -17,6 +17,7 @@ class FileJob:
     def __init__(self, service: Service, path: Path, options: DecodingOptions) -> None:
         self.transcript = Transcript()  # when `segments` has ended
         self.seconds = 0.0
+        self.model = service.model
         self._service, self._path, self._options = service, path, options
 
     async def segments(self) -> AsyncGenerator[Segment, None]:

@@ -16,6 +16,8 @@ T = TypeVar("T")
 MOST_KEYWORDS = 1000  # in one request, which pays for building their tree
 LONGEST_PROMPT = 20_000  # characters
 LONGEST_SILENCE_MS = 60_000
+# With these of OpenAI's models the client commits each turn, unless it asks otherwise.
+MODELS_WITHOUT_TURNS = ("gpt-realtime-whisper", "gpt-live-transcribe")
 LOGPROBS = "item.input_audio_transcription.logprobs"
 
 
@@ -101,8 +103,14 @@ RealtimeEvent = SessionUpdate | Append | Commit | Clear
 class RealtimeSettings(Struct):
     format: AudioFormat = msgspec.field(default_factory=AudioFormat)
     transcription: Transcription = msgspec.field(default_factory=Transcription)
-    turn_detection: TurnDetection | None = msgspec.field(default_factory=TurnDetection)
+    chosen_turn_detection: TurnDetection | UnsetType | None = UNSET
     logprobs: bool = False
+
+    @property
+    def turn_detection(self) -> TurnDetection | None:
+        if self.chosen_turn_detection is not UNSET:
+            return self.chosen_turn_detection
+        return None if (self.transcription.model or "").startswith(MODELS_WITHOUT_TURNS) else TurnDetection()
 
     def updated(self, update: SessionUpdate) -> Self:
         """What the update leaves out stays as it is."""
@@ -112,7 +120,7 @@ class RealtimeSettings(Struct):
             self,
             format=given.format or self.format,
             transcription=self._transcription_with(given.transcription or {}),
-            turn_detection=self.turn_detection if given.turn_detection is UNSET else given.turn_detection,
+            chosen_turn_detection=self.chosen_turn_detection if given.turn_detection is UNSET else given.turn_detection,
             logprobs=self.logprobs if session.include is UNSET else LOGPROBS in (session.include or ()),
         )
 
@@ -138,7 +146,6 @@ class WyomingPing(Struct):
 
 
 class WyomingRequest(Struct):
-    name: str | None = None  # of the model
     language: str | None = None
     transcript_names: list[str] | None = None
     transcript_terms: list[str] | None = None

@@ -45,7 +45,6 @@ def routes(service: Service) -> list[Route]:
         return JSONResponse({"object": "list", "data": [model]})
 
     async def get_model(request: Request) -> Response:
-        service.check_model(request.path_params["name"])
         return JSONResponse(model)
 
     async def translate(request: Request) -> Response:
@@ -145,7 +144,7 @@ async def _events(
             segment, space = await anext(rest, None), " "
         for event in _diarized_segments(job) if form.response_format == "diarized_json" else ():
             yield json.dumps(event)
-        yield json.dumps({"type": "transcript.text.done", **_summary(job.transcript, form)})
+        yield json.dumps({"type": "transcript.text.done", **_summary(job, form)})
     except Exception as error:
         yield json.dumps({"error": as_refusal(error).for_openai()})
     yield "[DONE]"
@@ -154,10 +153,10 @@ async def _events(
 def _response(job: FileJob, form: Form) -> Response:
     transcript = job.transcript
     warning = anyascii(printable("; ".join(transcript.warnings)))
-    headers = {"Speechapp-Warning": warning} if warning else {}
+    headers = {"Speechapp-Model": anyascii(job.model)} | ({"Speechapp-Warning": warning} if warning else {})
     if form.response_format in TEXT_FORMATS:
         return PlainTextResponse(render_text(transcript, TEXT_FORMATS[form.response_format]), headers=headers)
-    body = _summary(transcript, form) | {"usage": usage(job.seconds)}
+    body = _summary(job, form) | {"usage": usage(job.seconds)}
     if form.response_format != "json":
         body |= {"task": "transcribe", "duration": round(job.seconds, 3)}
     if form.response_format == "diarized_json":
@@ -169,11 +168,11 @@ def _response(job: FileJob, form: Form) -> Response:
     return JSONResponse(body, headers=headers)
 
 
-def _summary(transcript: Transcript, form: Form) -> Json:
+def _summary(job: FileJob, form: Form) -> Json:
+    transcript = job.transcript
+    summary = {"text": transcript.text, "model": job.model, "languages": languages(transcript)}
     warnings = {"warnings": transcript.warnings} if transcript.warnings else {}
-    return {"text": transcript.text, "languages": languages(transcript), **warnings} | _asked_logprobs(
-        form, transcript.words
-    )
+    return summary | warnings | _asked_logprobs(form, transcript.words)
 
 
 def _asked_logprobs(form: Form, words: Iterable[Word]) -> Json:

@@ -17,7 +17,16 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from speechapp.errors import SpeechappError
 from speechapp.server.inbox import Inbox
 from speechapp.server.live_job import LiveJob, Step
-from speechapp.server.messages import Append, Clear, Commit, RealtimeEvent, RealtimeSettings, SessionUpdate, checked
+from speechapp.server.messages import (
+    Append,
+    Clear,
+    Commit,
+    RealtimeEvent,
+    RealtimeSettings,
+    SessionUpdate,
+    Transcription,
+    checked,
+)
 from speechapp.server.openai_http import Json, error_response, languages, logprobs, usage
 from speechapp.server.refusals import Refusal, as_refusal, too_long
 from speechapp.server.service import Service, race
@@ -37,7 +46,6 @@ LONG_TURN = 30.0  # over music or chatter no pause comes, so a turn of this leng
 def route(service: Service) -> WebSocketRoute:
     async def connect(socket: WebSocket) -> None:
         try:
-            service.check_model(socket.query_params.get("model"))
             with service.admit("streams"):
                 await socket.accept("realtime" if "realtime" in socket.scope["subprotocols"] else None)
                 with suppress(WebSocketDisconnect, asyncio.CancelledError):  # cancelled: the time to stop has run out
@@ -66,7 +74,7 @@ class Session:
     def __init__(self, service: Service, socket: WebSocket) -> None:
         self._service, self._socket = service, socket
         self._id = _new_id("sess")
-        self._settings = RealtimeSettings()
+        self._settings = RealtimeSettings(transcription=Transcription(socket.query_params.get("model")))
         self._job = LiveJob(service, service.defaults, self._settings.format.raw)
         self._item = Item(start=0.0)
         self._previous_id: str | None = None

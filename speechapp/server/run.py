@@ -60,7 +60,9 @@ def make_app(service: Service, options: ServerOptions, on_loopback: bool) -> ASG
     )
     app = AccessCheck(app, options, on_loopback)
     if options.allowed_origins:
-        app = CORSMiddleware(app, options.allowed_origins, ("GET", "POST"), ("*",), expose_headers=("*",))
+        app = CORSMiddleware(
+            app, options.allowed_origins, ("GET", "POST"), ("*",), allow_private_network=True, expose_headers=("*",)
+        )
     return app
 
 

@@ -19,7 +19,7 @@ import anyio
 from speechapp.audio import SAMPLE_RATE
 from speechapp.errors import InvalidInputError
 from speechapp.languages.identification import identify
-from speechapp.models.catalogue import BUILT_IN, find_source
+from speechapp.models.catalogue import find_source
 from speechapp.recognition.options import DecodingOptions
 from speechapp.server.messages import MOST_KEYWORDS, Transcription
 from speechapp.server.options import Limits
@@ -55,15 +55,8 @@ class Service:
         self.recognizer.open_stream(self.defaults, from_file=True)
         identify("Guten Morgen", self.recognizer.languages)  # plain English would not load the identifier
 
-    def check_model(self, name: str | None) -> None:
-        """Any name means the served model, except that of another of ours. It is never looked up anywhere."""
-        if name and name != self.model and name in BUILT_IN and BUILT_IN[name].hears_speech:
-            message = f"this server runs {self.model}; `speechapp serve --model {name}` would run {name}"
-            raise Refusal(message, "model_not_found", status=404, param="model")
-
     def decoding(self, asked: Transcription) -> DecodingOptions:
-        """The server's own options, with what one request adds to them."""
-        self.check_model(asked.model)
+        """The server's own options, with what one request adds to them. Any model's name means the served one."""
         names = [name for name in names_in(asked.prompt or "") if len(name) <= LONGEST_HINT][:MOST_KEYWORDS]
         try:
             hints = clean_hints([*(asked.keywords or ()), *names, *self.defaults.hints])

@@ -110,7 +110,7 @@ class Connection:
         """Home Assistant lists the names in a home itself, so too many are cut down, names first, and not refused."""
         phrases = [*(request.transcript_names or ()), *(request.transcript_terms or ())]
         keywords = [phrase for phrase in phrases if len(phrase) <= LONGEST_HINT][:MOST_KEYWORDS]
-        self._next_options = self._service.decoding(Transcription(request.name, request.language, keywords=keywords))
+        self._next_options = self._service.decoding(Transcription(language=request.language, keywords=keywords))
 
     async def _start(self, audio: RawFormat) -> None:
         if self._started is None:

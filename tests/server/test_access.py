@@ -33,7 +33,9 @@ def test_a_web_pages_request_is_refused(server, origin):
         server.transcribe(wav(speak("all")), extra_headers={"Origin": origin})
 
 
-@pytest.mark.parametrize("host", ["pages.example", "localhost.pages.example:8000", "192.0.2.1", "[", ""])
+@pytest.mark.parametrize(
+    "host", ["pages.example", "localhost.pages.example:8000", "host.docker.internal.example", "192.0.2.1", "[", ""]
+)
 def test_a_foreign_host_is_refused(server, host):
     assert "--allow-host" in error_of(get(server, host=host), 403).message
 
@@ -41,6 +43,20 @@ def test_a_foreign_host_is_refused(server, host):
 def test_loopback_has_several_names(server):
     assert {get(server, host=host).status_code for host in ("LOCALHOST:80", "[::1]:8000", LOOPBACK)} == {200}
     assert socket_status(server, origin=server.url) == 101
+
+
+def test_a_container_may_call_the_machine_that_it_runs_on(server):
+    for host in ("host.docker.internal:8000", "host.containers.internal"):
+        assert get(server, host=host).status_code == 200
+
+
+@pytest.mark.parametrize(("origin", "allowed"), [("https://pages.example", True), ("https://other.example", False)])
+def test_a_private_network_preflight_is_allowed_for_an_allowed_origin(fake, origin, allowed):
+    asking = {"access-control-request-method": "POST", "access-control-request-private-network": "true"}
+    with serving(fake, allowed_origins=("https://pages.example",)) as server:
+        reply = httpx.options(f"{server.url}/v1/models", headers={"origin": origin, **asking}, trust_env=False)
+    assert reply.is_success == ("access-control-allow-origin" in reply.headers) == allowed
+    assert not allowed or reply.headers["access-control-allow-private-network"] == "true"
 
 
 def test_flags_allow_an_origin_and_a_host(fake):

@@ -80,10 +80,11 @@ def test_models_lists_the_served_one(server):
         assert client.models.retrieve("whisper-1").id == "base"
 
 
-def test_a_model_name_is_never_a_path_or_a_download(server, tmp_path):
-    for name in ("base", "Systran/faster-whisper-small", str(tmp_path), ""):
-        assert post(server, model=name).json()["text"] == TEXT
-    assert "--model large" in error_of(post(server, model="large"), 404).message
+def test_any_models_name_is_served_by_the_running_one_which_the_reply_names(server, tmp_path):
+    for name in ("base", "large", "large-v3", "parakeet", "Systran/faster-whisper-small", str(tmp_path), ""):
+        reply = post(server, model=name).json()
+        assert (reply["text"], reply["model"]) == (TEXT, "base")
+    assert post(server, model="large", response_format="srt").headers["speechapp-model"] == "base"
 
 
 def test_the_files_name_is_never_a_path(server, uploads):
@@ -220,6 +221,7 @@ def test_a_damaged_file_gives_what_can_be_read_and_a_warning(server):
     reply = post(server, ("cut.wav", SPEECH[1][: 2 * 2 * RATE]))
     assert reply.json()["text"] == "good morning all"
     assert "cut short" in reply.headers["speechapp-warning"]
+    assert reply.json()["warnings"] == [reply.headers["speechapp-warning"]]
 
 
 def test_a_fault_of_ours_is_a_500_and_its_message_is_not_logged(server, fake, caplog, uploads):

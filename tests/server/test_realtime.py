@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from tests.live.scripted import RATE, as_bytes, speak
-from tests.server.serving import COMPLETED, DELTA, pcm24k
+from tests.server.serving import COMPLETED, DELTA, Realtime, pcm24k
 
 
 def transcripts(events):
@@ -79,6 +79,22 @@ def test_a_commit_in_mid_word_gives_the_last_words_and_one_with_no_audio_an_erro
         assert transcripts(session.until(COMPLETED)) == [""]
 
 
+@pytest.mark.parametrize("model", ["gpt-realtime-whisper", "gpt-live-transcribe"])
+def test_with_openais_streaming_models_the_client_commits_unless_it_asks_otherwise(server, model):
+    with server.realtime() as session:
+        session.update(transcription={"model": model})
+        assert session.until("session.updated")[-1].session.audio.input.turn_detection is None
+        session.append(pcm24k(speak("good morning | | all", pause=2)))
+        assert [event.type for event in session.drain()] == [DELTA, DELTA]
+        session.commit()
+        assert transcripts(session.until(COMPLETED)) == ["good morning all"]
+    with server.realtime(turn_detection={"type": "server_vad"}) as session:
+        session.update(transcription={"model": model})
+        assert session.until("session.updated")[-1].session.audio.input.turn_detection.type == "server_vad"
+    with server.client() as client, client.realtime.connect(model=model) as socket:
+        assert Realtime(socket).next_json()["session"]["audio"]["input"]["turn_detection"] is None
+
+
 def test_cleared_audio_is_not_transcribed(server):
     with server.realtime(turn_detection=None) as session:
         session.append(pcm24k(speak("good morning", pause=0)))
@@ -137,7 +153,6 @@ def test_a_bad_event_gets_an_error_and_the_session_goes_on(server):
         {"transcription": {"keywords": "Dinah"}},
         {"transcription": {"keywords": ["x" * 101]}},
         {"transcription": {"languages": ["tlh"]}},
-        {"transcription": {"model": "large"}},
         {"turn_detection": {"type": "other"}},
         {"turn_detection": {"type": "server_vad", "silence_duration_ms": -1}},
     ]
