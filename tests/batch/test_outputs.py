@@ -251,7 +251,7 @@ def test_parakeets_default_context_is_long():
 def test_the_language_that_was_heard_is_kept_for_later_formats(run, model, monkeypatch):
     put("a.flac")
     with monkeypatch.context() as german:
-        german.setattr("speechapp.recognition.recognizer.identify", lambda text, among: "de")
+        german.setattr("speechapp.recognition.recognizer.main_language", lambda segments, wanted: "de")
         run(*JOB)
     run(*JOB, "-f", "json")
     assert (json.loads(Path("out/a.json").read_text())["language"], model.loads) == ("de", 0)

@@ -14,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speechapp import SpeechappError, Transcript
+from speechapp.formats.json_format import to_json
 from speechapp.formats.runs import Gap, Header, header_fields, record_fields, to_line
 from speechapp.jobs.live.saved_runs import SavedRun
 from speechapp.jobs.review.documents import RunDocument, TranscriptFile
@@ -155,7 +156,7 @@ def test_any_edits_read_back_as_they_were_made_and_undo_to_the_original(actions)
             for action, *arguments in actions:
                 with suppress(SpeechappError, IndexError):
                     action(editor, *arguments)
-                assert run.text().transcript.format("json") == editor.transcript.format("json")
+                assert to_json(run.text().transcript) == to_json(editor.transcript)
                 assert editor.text.transcript == editor.transcript
             while editor.is_edited:
                 editor.undo()
