@@ -8,10 +8,10 @@ import csv
 from pathlib import Path
 
 from speechapp import Recognizer
-from speechapp.audio.files import read_blocks
+from speechapp.audio.recordings import Recording
 from speechapp.jobs.manifest import read_manifest
-from speechapp.recognition.ctc.alignment.aligner import align
-from speechapp.recognition.ctc.alignment.script import load_script
+from speechapp.recognition.alignment.aligner import align, hear
+from speechapp.recognition.alignment.script import load_script
 
 TOLERANCE = 0.1  # seconds
 
@@ -22,7 +22,7 @@ def measure(recognizer: Recognizer, audio: Path) -> tuple[int, int, int]:
         utterances = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     spans = [(float(row["start"]), float(row["end"])) for row in utterances for _ in load_script(row["text"]).words]
     script = load_script(" ".join(row["text"] for row in utterances))
-    alignment = align(recognizer, read_blocks(audio), script)
+    alignment = align(script, *hear(recognizer, Recording(audio.name, audio), lambda seconds: None))
     left_out = [passage for passage in alignment.unheard if not passage.kept]
     missing = {passage.first + offset for passage in left_out for offset in range(len(passage.words))}
     found = [span for index, span in enumerate(spans) if index not in missing]
@@ -36,7 +36,7 @@ def measure(recognizer: Recognizer, audio: Path) -> tuple[int, int, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("manifest", type=Path)
-    parser.add_argument("--model", default="large")
+    parser.add_argument("--model", default="auto")
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
     recognizer = Recognizer(arguments.model, arguments.threads)

@@ -11,3 +11,9 @@ def clock(seconds: float, *, hours: bool = False, tenths: bool = False) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+
+
+def timestamp(milliseconds: int, decimal_mark: str = ".") -> str:
+    """01:07:05.300, as subtitles have it."""
+    seconds, rest = divmod(milliseconds, 1000)
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{decimal_mark}{rest:03}"

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from speechapp.spacing import joined
+
 
 @dataclass(frozen=True)
 class Word:
@@ -13,12 +15,25 @@ class Word:
 
 @dataclass(frozen=True)
 class Subtitle:
-    """How to show a segment that the user made a cue: one read from SRT or VTT, or a line kept by `align`."""
+    """How to show a segment that the user made a cue: one read from subtitles, or a line kept by `align`."""
 
     start: float
     end: float
     markup: str = ""  # the text with its line breaks and tags, escaped as in VTT; empty if the lines are ours to break
     settings: str = ""  # VTT's, such as "line:0 align:start"
+    identifier: str = ""  # VTT's
+    event: str = ""  # ASS's fields before the text, which hold the cue's layer, style and margins
+    order: int = 0  # its place in an ASS file, whose events need not be in order of time
+    notes: str = ""  # what came before it and has no words: VTT's notes, or ASS's comments and drawings
+
+
+@dataclass(frozen=True)
+class SubtitleFile:
+    """What a VTT or ASS file has before and after its cues: styles, regions, fonts and notes."""
+
+    format: str
+    header: str
+    footer: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +64,7 @@ class Transcript:
     segments: tuple[Segment, ...] = ()
     language: str = "en"
     warnings: tuple[str, ...] = field(default=(), compare=False)  # reasons to distrust it; empty when all is well
+    subtitle_file: SubtitleFile | None = field(default=None, repr=False)
 
     @property
     def words(self) -> tuple[Word, ...]:
@@ -56,7 +72,7 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return " ".join(segment.text for segment in self.segments)
+        return joined(segment.text for segment in self.segments)
 
 
 def milliseconds(seconds: float) -> int:

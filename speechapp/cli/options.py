@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from speechapp.cli.encoding import encoding_option, named_encoding
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.languages.codes import ENGLISH, checked_language
 from speechapp.models.catalogue import AUTO, MODEL_NAMES, find_source
@@ -56,6 +57,7 @@ def decoding_options(command: Command) -> Command:
     @click.option("--verbatim", is_flag=True, help="Words as spoken: lower case, no punctuation, no digits.")
     @click.option("--greedy", is_flag=True, help="Skip the search: a little faster, with more misspellings.")
     @click.option("--no-gate", is_flag=True, help="Transcribe even what does not sound like speech.")
+    @encoding_option
     @functools.wraps(command)
     def with_decoding(
         hints: Path | None,
@@ -68,7 +70,7 @@ def decoding_options(command: Command) -> Command:
     ) -> Any:
         from speechapp.text.hints import read_hints
 
-        phrases = read_hints(hints) if hints else ()
+        phrases = read_hints(hints, named_encoding()) if hints else ()
         return command(decoding=DecodingOptions(phrases, verbatim, greedy, not no_gate, language, context), **rest)
 
     return with_decoding

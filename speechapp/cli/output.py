@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from speechapp.cli.options import Command
-from speechapp.cli.terminal.console import print_transcript
-from speechapp.formats.writers import ALL, FORMATS, Layout
+from speechapp.cli.terminal.console import complain, print_transcript
+from speechapp.formats.reading_speed import ALPHABETIC
+from speechapp.formats.writers import ALL, FORMATS, Layout, speed_note
 from speechapp.jobs.batch.origin import Origin
 from speechapp.jobs.batch.outputs import OutputOptions, Outputs, check_writable, tidy
 from speechapp.transcript import Transcript
@@ -30,8 +31,9 @@ def output_options(command: Command) -> Command:
 
     @click.option("-o", "--output-dir", type=click.Path(path_type=Path), metavar="DIR", help="Write files here.")
     @formats_option
-    @click.option("--max-line-width", type=count, default=default.max_line_width, metavar="N", help=_WIDTH)
+    @click.option("--max-line-width", type=count, metavar="N", help=_WIDTH)
     @click.option("--max-lines", type=count, default=default.max_lines, metavar="N", help=_LINES)
+    @click.option("--max-cps", type=click.FloatRange(1, 1000), metavar="N", help=_CPS)
     @click.option("--times", is_flag=True, help="Begin each paragraph of txt with its time.")
     @click.option("--keep-extension", is_flag=True, help="Write a.mp3.txt in place of a.txt.")
     @click.option("--overwrite", is_flag=True, help="Replace whatever is there, even files that you have edited.")
@@ -39,8 +41,9 @@ def output_options(command: Command) -> Command:
     def with_output(
         output_dir: Path | None,
         formats: tuple[str, ...],
-        max_line_width: int,
+        max_line_width: int | None,
         max_lines: int,
+        max_cps: float | None,
         times: bool,
         keep_extension: bool,
         overwrite: bool,
@@ -50,14 +53,15 @@ def output_options(command: Command) -> Command:
             raise click.UsageError("several formats need -o DIR")
         if FORMATS[formats[0]].binary and output_dir is None and sys.stdout.isatty():
             raise click.UsageError(f"{formats[0]} needs -o DIR, as a terminal cannot show it")
-        layout = Layout(max_line_width, max_lines, times)
+        layout = Layout(max_line_width, max_lines, times, max_cps)
         output = OutputOptions(output_dir, formats, layout, overwrite, keep_extension)
         return command(output=output, **rest)
 
     return with_output
 
 
-_WIDTH = f"Characters in a subtitle's line. Default: {Layout().max_line_width}."
+_WIDTH = f"Characters in a subtitle's line. Default: {ALPHABETIC.line_width}, and fewer in Chinese, Japanese, Korean."
+_CPS = f"Keep a subtitle up to be read at N characters a second. Default: {ALPHABETIC.cps}, or as suits the script."
 _LINES = f"Lines in a subtitle. Default: {Layout().max_lines}."
 
 
@@ -79,12 +83,14 @@ def deliver(
     """Print or write the one transcript that `make` makes of `source`. It is not called if that could not be done."""
     stem = output.stem(Path(source.name))
     if stem is None:
-        print_transcript(make(), output.formats[0], output.layout)
-        return
-    outputs = Outputs(stem, origin(source), output, source)
-    check_writable(stem.parent)
-    tidy(stem.parent)
-    outputs.pending()
-    outputs.write(make())
-    if source.suffix[1:].lower() not in FORMATS:
-        outputs.remember_input()
+        print_transcript(transcript := make(), output.formats[0], output.layout)
+    else:
+        outputs = Outputs(stem, origin(source), output, source)
+        check_writable(stem.parent)
+        tidy(stem.parent)
+        outputs.pending()
+        outputs.write(transcript := make())
+        if source.suffix[1:].lower() not in FORMATS:
+            outputs.remember_input()
+    if note := speed_note(transcript, output.formats, output.layout):
+        complain(f"{source}: {note}")

@@ -6,7 +6,7 @@ from speechapp.languages.rules import is_abbreviation, rules_of
 
 _CLOSERS = r"""["'”’“‘»«)\]」』）]*\s*$"""
 _SENTENCE_END = re.compile(r"[.?!…。？！؟۔।]" + _CLOSERS)
-_CLAUSE_END = re.compile(r"[,;:—–，、；：،]" + _CLOSERS)
+_CLAUSE_END = re.compile(r"[,;:—–，、；：،؛]" + _CLOSERS)
 
 
 def ends_sentence(text: str, language: str = "en", following: str = "") -> bool:
@@ -15,7 +15,7 @@ def ends_sentence(text: str, language: str = "en", following: str = "") -> bool:
 
 def break_cost(word: str, following: str, language: str) -> float:
     """How much it jars to break between two words. The end of a sentence is a gain."""
-    rules = rules_of(language)
+    rules, word, following = rules_of(language), word.strip(), following.strip()
     if following[0] in rules.spaced_marks:
         return 20.0
     if ends_sentence(word, language, following):

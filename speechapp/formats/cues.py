@@ -1,44 +1,38 @@
-"""Cuts a transcript into subtitle cues. SRT and VTT differ only in how they write these."""
+"""Cuts a transcript into subtitle cues. The subtitle formats differ only in how they write these."""
 
 import bisect
 import itertools
-import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from speechapp.errors import InvalidInputError
 from speechapp.formats.breaks import break_cost
-from speechapp.transcript import Transcript, milliseconds
+from speechapp.formats.cue_times import (
+    COMFORTABLE_MS,
+    GAP_MS,
+    LONGEST_MS,
+    MOST_LATE_MS,
+    SHORTEST_MS,
+    CueContent,
+    cue_times,
+    reading_time,
+)
+from speechapp.formats.layout import Layout
+from speechapp.formats.lines import break_lines, line_tokens, wrap
+from speechapp.formats.reading_speed import Limits
+from speechapp.spacing import space_between
+from speechapp.transcript import Segment, Transcript, milliseconds
 
-SHORTEST_MS, LONGEST_MS = 1000, 7000
-GLIMPSE_MS = 500  # the least time before another speaker's cue; any longer, and two who talk at once fall behind
-LINGER_MS = 300  # a cue outlasts its last word by this much, where there is room
 PAUSE_MS = 1500  # no cue spans a pause this long
+FEW_CHARACTERS = 26  # cues that hold fewer come too often to last SHORTEST_MS, so they keep in step with the words
+FAR_TOO_FAST = 20 / 17  # times the reading speed
 
 # Costs, on the scale of `break_cost`.
 PAUSE_GAIN = 2.5  # taken off a break at a pause of half a second or more
-FLASH_COST = 4.0  # of a cue with less than SHORTEST_MS on the screen; twice as much for one with no time at all
+FLASH_COST = 8.0  # of a cue with room for less than SHORTEST_MS; twice as much for one with no room at all
+FAST_COST = 0.5  # of a cue that is too fast to read
+FAR_TOO_FAST_COST = 6.0  # on top of that: a break between two ordinary words is the lesser evil
+MISSING_SECOND_COST = 1.0  # for each second more that the cue would take to read
 SPARSE_COST = 1.0  # of an empty cue, falling to nothing for a full one: it evens out their lengths
-UNEVEN_COST = 8.0  # of two lines that differ by a whole line's width
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What a user can choose about the look of an output."""
-
-    max_line_width: int = 42
-    max_lines: int = 2
-    times: bool = False  # before each paragraph of txt
-
-    def __post_init__(self) -> None:
-        if min(self.max_line_width, self.max_lines) < 1:
-            raise InvalidInputError("max_line_width and max_lines must be at least 1")
-
-    def settings_for(self, format_name: str) -> dict[str, int] | None:
-        """The choices that change this format. Batch records hold their digest, so a new default adds nothing."""
-        if format_name in ("srt", "vtt"):
-            return {"max_line_width": self.max_line_width, "max_lines": self.max_lines}
-        return {"times": True} if format_name == "txt" and self.times else None
 
 
 @dataclass(frozen=True)
@@ -51,11 +45,11 @@ class Cue:
 
 @dataclass(frozen=True)
 class _Token:
-    """What stands between two spaces. A line never breaks inside one, unless it is longer than a line."""
-
     start: int
     end: int
-    text: str
+    text: str  # as `line_tokens` gives it
+    limits: Limits
+    language: str
 
 
 @dataclass(frozen=True)
@@ -72,45 +66,56 @@ def build_cues(transcript: Transcript, layout: Layout, labelled: bool) -> list[C
     speakers = dict.fromkeys(segment.speaker for segment in transcript.segments)
     phrases = [phrase for speaker in speakers for phrase in _phrases(transcript, speaker, layout)]
     phrases.sort(key=lambda phrase: phrase.words[0].start)
-    changes = [one.speaker != other.speaker for one, other in itertools.pairwise(phrases)]
-    cues = []
-    for phrase, new_speaker in zip(phrases, [True, *changes], strict=False):
-        named = phrase.speaker and labelled and (new_speaker or phrase.after_pause)
-        words = [*(_label(phrase.speaker) if named else ()), *(word.text for word in phrase.words)]
-        text = break_lines(words, layout, transcript.language)
-        cues.append(Cue(phrase.words[0].start, phrase.words[-1].end, text, phrase.speaker))
-    return list(_timed(cues, [*changes, False]))
+    texts, contents = [], []
+    for before, phrase in zip([None, *phrases], phrases, strict=False):
+        first, *rest = phrase.words
+        named = not before or before.speaker != phrase.speaker or phrase.after_pause
+        label = label_tokens(phrase.speaker) if named else []
+        words = [f" {first.text.lstrip(' ')}", *(word.text for word in rest)]
+        shown = label + words if labelled else words
+        texts.append(break_lines(shown, first.limits.line_width, layout.max_lines, first.language))
+        reading = reading_time(len("".join(label + words)) - 1, first.limits.cps)
+        contents.append(CueContent(first.start, phrase.words[-1].end, reading))
+    is_small = (layout.max_line_width or FEW_CHARACTERS) * layout.max_lines < FEW_CHARACTERS
+    times = cue_times(contents, 0 if is_small else MOST_LATE_MS)
+    return [Cue(*span, text, phrase.speaker) for span, text, phrase in zip(times, texts, phrases, strict=True)]
 
 
-def _label(speaker: str | None) -> tuple[str, ...]:
-    return tuple(f"{speaker}:".split()) if speaker else ()
+def label_tokens(speaker: str | None) -> list[str]:
+    return [f" {word}" for word in f"{speaker}:".split()] if speaker else []
 
 
 def _phrases(transcript: Transcript, speaker: str | None, layout: Layout) -> Iterator[_Phrase]:
     """Cut one speaker's words, leaving room for the label wherever another's cue could come just before."""
-    label = _label(speaker)
+    label = label_tokens(speaker)
     others = [segment for segment in transcript.segments if segment.speaker != speaker]
     their_words = sorted(milliseconds(word.start) for segment in others for word in segment.words)
-    words = [piece for word in _tokens(transcript, speaker) for piece in _split(word, layout.max_line_width)]
+    words: list[_Token] = []
+    for segment in (segment for segment in transcript.segments if segment.speaker == speaker):
+        words += _tokens(segment, words[-1].text if words else "", segment.language or transcript.language, layout)
+    starts = sorted(their_words + [word.start for word in words])
     last_end = -PAUSE_MS
     for run in _runs(words, sorted(milliseconds(segment.start) for segment in others)):
         labels = [label]
         for before, word in itertools.pairwise(run):
             since = max(run[0].start, min(before.start, before.end - LONGEST_MS))  # the earliest start of its cue
             overlapped = bisect.bisect_left(their_words, since) < bisect.bisect(their_words, word.start)
-            labels.append(label if overlapped else ())
-        for chosen in _cut(run, labels, layout, transcript.language):
+            labels.append(label if overlapped else [])
+        later = bisect.bisect(starts, run[-1].start)
+        following = starts[later] if later < len(starts) else run[-1].end + LONGEST_MS
+        for chosen in _cut(run, labels, following, layout.max_lines):
             yield _Phrase(chosen, speaker, chosen[0].start - last_end >= PAUSE_MS)
             last_end = chosen[-1].end
 
 
 def _runs(words: list[_Token], interruptions: list[int]) -> Iterator[list[_Token]]:
-    """Split the words at long pauses, and where someone has cut in, once there are enough of them for a cue."""
+    """Split the words at long pauses and changes of script, and after someone has cut in."""
     run: list[_Token] = []
     for word in words:
         if run:
             interrupted = bisect.bisect(interruptions, run[0].start) != bisect.bisect(interruptions, word.start)
-            if (interrupted and word.start - run[0].start >= SHORTEST_MS) or word.start - run[-1].end >= PAUSE_MS:
+            yields = interrupted and word.start - run[0].start >= COMFORTABLE_MS
+            if yields or word.start - run[-1].end >= PAUSE_MS or word.limits != run[-1].limits:
                 yield run
                 run = []
         run.append(word)
@@ -118,39 +123,37 @@ def _runs(words: list[_Token], interruptions: list[int]) -> Iterator[list[_Token
         yield run
 
 
-def _tokens(transcript: Transcript, speaker: str | None) -> list[_Token]:
-    words: list[_Token] = []
-    for segment in (segment for segment in transcript.segments if segment.speaker == speaker):
-        for index, word in enumerate(segment.words):
-            start, end, pieces = milliseconds(word.start), milliseconds(word.end), word.word.split()
-            if words and index and pieces and not word.word[0].isspace():  # a mark, or the rest of a hyphenated word
-                words[-1] = replace(words[-1], end=end, text=words[-1].text + pieces.pop(0))
-            words += [_Token(start, end, piece) for piece in pieces]
-    return words
+def _tokens(segment: Segment, before: str, language: str, layout: Layout) -> Iterator[_Token]:
+    """A token may be several of the model's words or a part of one, so each character gets a share of the time."""
+    times: list[tuple[int, int]] = []
+    for word in segment.words:
+        start, end, count = milliseconds(word.start), milliseconds(word.end), len("".join(word.word.split()))
+        times += itertools.pairwise(start + (end - start) * at // max(1, count) for at in range(count + 1))
+    text = " ".join(segment.text.split())
+    limits, done = layout.limits_for(text, language), 0
+    for token in line_tokens(space_between(before, text) + text, language, limits.line_width):
+        first, done = done, done + len(token.lstrip(" "))
+        yield _Token(times[first][0], times[done - 1][1], token, limits, language)
 
 
-def _split(word: _Token, width: int) -> Iterator[_Token]:
-    """Cut a word that is longer than a line into pieces that share its time. All but the last fill a line."""
-    length = len(word.text)
-    for first in range(0, length, width):
-        start, end = (word.start + (word.end - word.start) * min(at, length) // length for at in (first, first + width))
-        yield _Token(start, end, word.text[first : first + width])
+def _cut(words: list[_Token], labels: list[list[str]], following: int, max_lines: int) -> Iterator[list[_Token]]:
+    """Choose the cheapest way to cut a run into cues that fit, by dynamic programming from its end.
 
-
-def _cut(words: list[_Token], labels: list[tuple[str, ...]], layout: Layout, language: str) -> Iterator[list[_Token]]:
-    """Choose the cheapest way to cut a run into cues that fit, by dynamic programming from its end."""
-    count = len(words)
+    `following` is when the next word after the run starts, whoever says it.
+    """
+    count, limits = len(words), words[0].limits
+    starts = [*(word.start for word in words), following]
     breaks = [
-        break_cost(word.text, following.text, language) - PAUSE_GAIN * min(1, max(0, following.start - word.end) / 500)
-        for word, following in itertools.pairwise(words)
+        break_cost(word.text, after.text, word.language) - PAUSE_GAIN * min(1, max(0, after.start - word.end) / 500)
+        for word, after in itertools.pairwise(words)
     ] + [0.0]
     best = [(0.0, count)] * (count + 1)  # for each first word: the cost of the rest, and where its cue stops
     for first in reversed(range(count)):
         choices = []
-        for last, fullness in _fitting(words, first, labels[first], layout):
-            room = words[last + 1].start - words[first].start if last + 1 < count else SHORTEST_MS
-            flash = 2 - room / SHORTEST_MS if room < SHORTEST_MS else 0
-            cost = breaks[last] + FLASH_COST * flash + SPARSE_COST * (1 - fullness) ** 2
+        for last, characters in _fitting(words, first, labels[first], max_lines):
+            room = min(LONGEST_MS, starts[last + 1] - GAP_MS - starts[first])
+            sparse = SPARSE_COST * (1 - min(1, characters / (limits.line_width * max_lines))) ** 2
+            cost = breaks[last] + sparse + _haste_cost(1000 * characters / limits.cps, room)
             choices.append((cost + best[last + 1][0], last + 1))
         best[first] = min(choices)
     first = 0
@@ -159,49 +162,26 @@ def _cut(words: list[_Token], labels: list[tuple[str, ...]], layout: Layout, lan
         first = best[first][1]
 
 
-def _fitting(words: list[_Token], first: int, label: tuple[str, ...], layout: Layout) -> Iterator[tuple[int, float]]:
-    """Yield each word at which a cue from `first` could stop, and how full the cue would be."""
-    width = layout.max_line_width
-    head = textwrap.wrap(" ".join(label), width, break_on_hyphens=False) if label else []
-    lines, column, size = (len(head), len(head[-1]), len(" ".join(head))) if head else (1, -1, -1)
-    for last in range(first, len(words)):
-        length = len(words[last].text)
-        column, size = column + 1 + length, size + 1 + length
+def _haste_cost(reading: float, room: int) -> float:
+    cost = FLASH_COST * (2 - room / SHORTEST_MS) if room < SHORTEST_MS else 0.0
+    if reading > room:
+        cost += FAST_COST + FAR_TOO_FAST_COST * (reading > FAR_TOO_FAST * room)
+        cost += MISSING_SECOND_COST * (reading - room) / 1000
+    return cost
+
+
+def _fitting(words: list[_Token], first: int, label: list[str], max_lines: int) -> Iterator[tuple[int, int]]:
+    """Yield each word at which a cue from `first` could stop, and how many characters the cue would have."""
+    width = words[first].limits.line_width
+    head = [*label, f" {words[first].text.lstrip(' ')}"]
+    wrapped = wrap(head, width)
+    lines, column, size = len(wrapped), len(wrapped[-1]), len("".join(head)) - 1
+    yield first, size
+    for last in range(first + 1, len(words)):
+        text = words[last].text
+        column, size = column + len(text), size + len(text)
         if column > width:
-            lines, column = lines + 1, length
-        if last > first and (lines > layout.max_lines or words[last].end - words[first].start > LONGEST_MS):
+            lines, column = lines + 1, len(text.lstrip(" "))
+        if lines > max_lines or words[last].end - words[first].start > LONGEST_MS:
             return
-        yield last, min(1, size / (width * layout.max_lines))
-
-
-def break_lines(words: Sequence[str], layout: Layout, language: str) -> str:
-    """As few lines as will do, of nearly equal length. Two lines break at a mark where one is near the middle."""
-    text, width = " ".join(words), layout.max_line_width
-    count = len(textwrap.wrap(text, width, break_on_hyphens=False))
-    if count > layout.max_lines:  # a label and one word, which are always kept together
-        return text if layout.max_lines == 1 else "\n".join(text.rsplit(" ", 1))
-    if count == 2 and max(map(len, words)) <= width:
-        pairs = ((" ".join(words[:cut]), " ".join(words[cut:]), cut) for cut in range(1, len(words)))
-        choices = []
-        for top, rest, cut in pairs:
-            if max(len(top), len(rest)) <= width:
-                uneven = UNEVEN_COST * abs(len(top) - len(rest)) / width
-                choices.append((break_cost(words[cut - 1], words[cut], language) + uneven, f"{top}\n{rest}"))
-        return min(choices)[1]
-    narrowest = min(width, max(len(text) // count, *map(len, words)))
-    tries = (textwrap.wrap(text, narrower, break_on_hyphens=False) for narrower in range(narrowest, width + 1))
-    return "\n".join(next(lines for lines in tries if len(lines) <= count))
-
-
-def _timed(cues: list[Cue], ends_turn: list[bool]) -> Iterator[Cue]:
-    """Give each cue time to be read. Where two people speak at once, the later cue waits its turn."""
-    free = 0
-    for index, cue in enumerate(cues):
-        start = max(cue.start, free)
-        following = cues[index + 1].start if index + 1 < len(cues) else cue.end + LONGEST_MS
-        wanted = min(max(cue.end + LINGER_MS, start + SHORTEST_MS), start + LONGEST_MS)
-        needed = max(min(cue.end, start + SHORTEST_MS), start + (GLIMPSE_MS if ends_turn[index] else 1))
-        if start > cue.start + 1:  # it was kept waiting
-            needed = max(needed, start + min(cue.end - cue.start, SHORTEST_MS) // 2)
-        free = max(needed, min(wanted, following))
-        yield replace(cue, start=start, end=free)
+        yield last, size

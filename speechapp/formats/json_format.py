@@ -8,10 +8,12 @@ from itertools import zip_longest
 from typing import Any
 
 from speechapp.formats.retiming import spread, tokens, with_text
-from speechapp.transcript import Segment, Subtitle, Transcript, Word, milliseconds
+from speechapp.formats.whisper_json import in_whisper_shape
+from speechapp.transcript import Segment, Subtitle, SubtitleFile, Transcript, Word, milliseconds
 
 VERSION = 1
 MAX_SECONDS = 1e9
+ALWAYS = ("start", "end", "markup", "settings")  # a cue's other fields are written only where it has them
 
 
 def segment_fields(segment: Segment) -> dict[str, Any]:
@@ -23,7 +25,9 @@ def segment_fields(segment: Segment) -> dict[str, Any]:
     if segment.starts_paragraph is not None:
         fields["starts_paragraph"] = segment.starts_paragraph
     if subtitle := segment.subtitle:
-        fields["subtitle"] = {**vars(subtitle), **_times(subtitle)}
+        fields["subtitle"] = {
+            name: value for name, value in vars(subtitle).items() if value or name in ALWAYS
+        } | _times(subtitle)
     return fields
 
 
@@ -38,14 +42,16 @@ def segment_json(segment: Segment) -> str:
 def to_json(transcript: Transcript, encode: Callable[[Segment], str] = segment_json) -> str:
     """One segment a line, so that it can be read, searched and compared as text. An editor passes a cached `encode`."""
     head = {"version": VERSION, "text": transcript.text, "language": transcript.language}
+    if transcript.subtitle_file:
+        head["subtitle_file"] = vars(transcript.subtitle_file)
     segments = ",".join(f'\n{{"id": {index}, {encode(each)[1:]}' for index, each in enumerate(transcript.segments))
     return f'{json.dumps(head, ensure_ascii=False)[:-1]}, "segments": [{segments}\n]}}\n'
 
 
 def from_json(text: str, warn: Callable[[str], object]) -> Transcript:
-    """Read our own JSON, or openai-whisper's. Raises ValueError, with a message for the user."""
+    """Read ours, openai-whisper's, whisper.cpp's or WhisperX's. Raises ValueError, with a message for the user."""
     try:
-        fields = json.loads(text)
+        fields = in_whisper_shape(json.loads(text))
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"not JSON ({error})") from error
     if not isinstance(fields, dict) or not isinstance(fields.get("segments"), list):
@@ -76,6 +82,9 @@ def from_json(text: str, warn: Callable[[str], object]) -> Transcript:
         if not corrected:
             raise ValueError(f'{difference}; correct both, or delete the top "text"')
         warn(f"{difference}; the segments are used")
+    if isinstance(file := fields.get("subtitle_file"), dict):
+        parts = (str(file.get(name, "")) for name in ("format", "header", "footer"))
+        return replace(transcript, subtitle_file=SubtitleFile(*parts))
     return transcript
 
 
@@ -89,7 +98,8 @@ def _only_in_whole_text(fields: dict[str, Any], transcript: Transcript, uncorrec
         return None
     whole = str(fields["text"]).split()
     unspaced = "".join(str(entry.get("text")) for entry in fields["segments"])  # as Whisper joins its segments
-    if not whole or any(whole == text.split() for text in (transcript.text, unspaced, uncorrected.text)):
+    spaced = " ".join(segment.text for segment in uncorrected.segments)  # even in Chinese, as we once joined them
+    if not whole or any(whole == text.split() for text in (transcript.text, unspaced, spaced, uncorrected.text)):
         return None
     return next(one or other for one, other in zip_longest(whole, transcript.text.split()) if one != other)
 
@@ -106,7 +116,8 @@ def segment_from_fields(fields: dict[str, Any]) -> Segment:
     starts_paragraph = None if fields.get("starts_paragraph") is None else bool(fields["starts_paragraph"])
     subtitle = None
     if shown := fields.get("subtitle"):
-        subtitle = Subtitle(*_read_times(shown), str(shown.get("markup", "")), str(shown.get("settings", "")))
+        texts = {name: str(shown.get(name, "")) for name in ("markup", "settings", "identifier", "event", "notes")}
+        subtitle = Subtitle(*_read_times(shown), **texts, order=int(shown.get("order", 0)))
     language = str(fields["language"]) if fields.get("language") else None
     return Segment(tuple(words), speaker, starts_paragraph, subtitle, language)
 

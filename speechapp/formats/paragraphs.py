@@ -1,7 +1,8 @@
 """Groups segments into paragraphs, and writes them as plain text."""
 
 from speechapp.formats.breaks import ends_sentence
-from speechapp.formats.display import clock
+from speechapp.spacing import space_between
+from speechapp.times import clock
 from speechapp.transcript import Segment, Transcript, milliseconds
 
 LONG_PAUSE_MS = 2000  # ends even the shortest paragraph, after a sentence
@@ -31,7 +32,9 @@ class Paragraphs:
         last, self._last = self._last, segment
         if last and not self._breaks_between(last, segment):
             self._length += len(segment.text)
-            return False, segment.text if _dictated_break(last, segment) else f" {segment.text}"
+            return False, segment.text if _dictated_break(last, segment) else space_between(
+                last.text, segment.text
+            ) + segment.text
         self._length = len(segment.text)
         return True, segment.text
 
@@ -46,7 +49,7 @@ class Paragraphs:
             return following.starts_paragraph
         if _dictated_break(last, following):
             return False
-        if ends_sentence(last.text):
+        if ends_sentence(last.text, last.language or "en"):
             return pause >= LONG_PAUSE_MS * (1 - self._length / FULL_CHARACTERS)
         return pause >= BROKEN_OFF_MS * (1 - self._length / (2 * FULL_CHARACTERS))
 

@@ -1,13 +1,16 @@
 """Times for a corrected text, with no audio: untouched words keep theirs, and new ones share what is left."""
 
+import bisect
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from speechapp.transcript import Segment, Word
+from speechapp.formats.markup import running_text, word_times
+from speechapp.spacing import space_between, split_words
+from speechapp.transcript import Segment, Subtitle, Word
 
 WORD_SECONDS = 0.3  # the most that an inserted word takes of a pause
 SURE = 1.0  # the probability of a word that the user wrote
@@ -26,7 +29,7 @@ def with_text(segments: Sequence[Segment], index: int, text: str) -> Segment:
 def _retimed(words: Sequence[Word], text: str, earliest: float, latest: float) -> tuple[Word, ...]:
     if "".join(text.split()) == "".join("".join(word.word.split()) for word in words):
         return _respaced(words, text)
-    old, new = _whole_words(words), tokens(text)
+    old, new = whole_words(words), tokens(text)
     matcher = SequenceMatcher(None, [_key(word.word) for word in old], list(map(_key, new)), autojunk=False)
     timed: list[Word] = []
     for change, first, last, new_first, new_last in matcher.get_opcodes():
@@ -46,7 +49,22 @@ def _retimed(words: Sequence[Word], text: str, earliest: float, latest: float) -
 
 def tokens(text: str) -> list[str]:
     """The text's words, each with the white space before it, as `Word.word` has it."""
-    return re.findall(r"\s*\S+(?:\s+$)?", text if text[:1].isspace() else f" {text}") if text.strip() else []
+    return split_words(text if text[:1].isspace() else space_between(text[:1], text[:1]) + text)
+
+
+def cue_segments(cue: Subtitle, voices: Sequence[tuple[str | None, str]]) -> Iterator[Segment]:
+    """A segment for each speaker's markup. Words share the cue's time by their length, between any times of its own."""
+    texts = [tokens(running_text(markup)) for _, markup in voices]
+    flat = list(itertools.chain(*texts))
+    offsets = [0, *itertools.accumulate(len(token.strip()) for token in flat)]
+    marks = [(0, cue.start)]
+    for offset, time in word_times("".join(markup for _, markup in voices)):
+        if marks[-1][1] <= time <= cue.end:
+            marks.append((min(bisect.bisect_left(offsets, offset), len(flat)), time))
+    stretches = itertools.pairwise([*marks, (len(flat), cue.end)])
+    words = (word for (first, start), (stop, end) in stretches for word in spread(flat[first:stop], start, end))
+    for (speaker, markup), own in zip(voices, texts, strict=True):
+        yield Segment(tuple(itertools.islice(words, len(own))), speaker, subtitle=replace(cue, markup=markup))
 
 
 def spread(texts: Sequence[str], start: float, end: float, by_length: bool = True) -> list[Word]:
@@ -72,13 +90,18 @@ def _key(word: str) -> str:
     return re.sub(r"\W", "", word).casefold() or word.strip()
 
 
-def _whole_words(words: Sequence[Word]) -> list[Word]:
-    """Join the pieces of a word such as "well-known", which Whisper times apart."""
-    if not any(word.word[:1].isspace() for word in words):  # as other programs write them
-        return list(words)
+def whole_words(words: Sequence[Word]) -> list[Word]:
+    """The words as `tokens` has them. Whisper times the pieces of "well-known" apart, and Chinese ones together."""
+    pieces = [
+        replace(piece, probability=word.probability)
+        for word in words
+        for piece in spread(split_words(word.word) or [word.word], word.start, word.end)
+    ]
+    if all(word.word[:1].isalnum() and space_between(word.word, word.word) for word in words):  # no spaces were written
+        return pieces
     whole: list[Word] = []
-    for word in words:
-        if whole and not word.word[:1].isspace() and not whole[-1].word[-1:].isspace():
+    for word in pieces:
+        if whole and len(split_words(whole[-1].word + word.word)) < 2:
             before = whole.pop()
             least = min(before.probability, word.probability)
             word = Word(before.word + word.word, before.start, max(before.end, word.end), least)
@@ -88,6 +111,6 @@ def _whole_words(words: Sequence[Word]) -> list[Word]:
 
 def _respaced(words: Sequence[Word], text: str) -> tuple[Word, ...]:
     """The words with the white space of `text`, which has the same other characters."""
-    characters = iter(re.findall(r"\s*\S(?:\s+$)?", f" {text}"))
+    characters = iter(re.findall(r"\s*\S(?:\s+$)?", space_between(text[:1], text[:1]) + text))
     spaced = (replace(word, word="".join(next(characters) for _ in "".join(word.word.split()))) for word in words)
     return tuple(word for word in spaced if word.word)

@@ -1,19 +1,21 @@
 """The output formats. A new one is a function, and a row in FORMATS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from speechapp.errors import InvalidInputError, SpeechappError
-from speechapp.formats.cues import Layout
+from speechapp.formats.ass import to_ass
 from speechapp.formats.documents import to_docx, to_markdown
 from speechapp.formats.json_format import to_json
+from speechapp.formats.layout import SUBTITLE_FORMATS, Layout
 from speechapp.formats.paragraphs import Paragraphs
 from speechapp.formats.subtitles import to_srt, to_vtt
+from speechapp.formats.written_cues import fast_cues_note
 from speechapp.storage import replacing
 from speechapp.transcript import Transcript, milliseconds
 
-__all__ = ["ALL", "FORMATS", "Layout", "find_format", "render", "render_text", "save", "spreadsheet_cell"]
+__all__ = ["ALL", "FORMATS", "Layout", "find_format", "render", "render_text", "save", "speed_note", "spreadsheet_cell"]
 
 DEFAULT_LAYOUT = Layout()
 FORMULA_SIGNS = tuple("=+-@＝＋－＠")
@@ -56,6 +58,7 @@ FORMATS = {
     "json": Format("every word with its times", lambda transcript, _: to_json(transcript)),
     "md": Format("Markdown, with speakers and times", lambda transcript, _: to_markdown(transcript)),
     "docx": Format("for Word, with speakers and times", lambda transcript, _: to_docx(transcript), binary=True),
+    "ass": Format("subtitles with a style for each speaker", to_ass),
 }
 ALL = ("txt", "srt", "vtt", "tsv", "json")  # what `-f all` means; scripts count on these five
 
@@ -77,6 +80,12 @@ def render_text(transcript: Transcript, name: str = "txt", layout: Layout = DEFA
     if isinstance(written, bytes):
         raise InvalidInputError(f"{name} is not text, so it can only be written to a file")
     return written
+
+
+def speed_note(transcript: Transcript, names: Collection[str], layout: Layout = DEFAULT_LAYOUT) -> str | None:
+    """What to tell the user of cues that are too fast to read, if any of these formats has such cues."""
+    is_wanted = any(name in SUBTITLE_FORMATS for name in names)
+    return fast_cues_note(transcript, layout, labelled="srt" in names) if is_wanted else None
 
 
 def save(transcript: Transcript, path: Path, name: str, layout: Layout = DEFAULT_LAYOUT) -> None:

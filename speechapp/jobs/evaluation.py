@@ -19,8 +19,8 @@ _ENGLISH = re.compile(r"(en|eng|english)([-_].*)?", re.IGNORECASE)
 
 
 class Evaluation:
-    def __init__(self, manifest: Path, decoding: DecodingOptions) -> None:
-        self._rows = read_manifest(manifest)
+    def __init__(self, manifest: Path, decoding: DecodingOptions, encoding: str | None = None) -> None:
+        self._rows = read_manifest(manifest, encoding)
         self._transcripts: dict[str, Transcript] = {}
         self._unreadable: list[Failed] = []
         self.tasks: list[Task] = []

@@ -17,9 +17,9 @@ _PLAIN_MARKS = str.maketrans("‘’“”\u00a0", "''\"\" ")
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 
-def read_manifest(path: str | os.PathLike[str]) -> list[dict[str, str]]:
+def read_manifest(path: str | os.PathLike[str], encoding: str | None = None) -> list[dict[str, str]]:
     """The rows under the first line that names the columns `audio` and `text`. Audio paths come back whole."""
-    lines = read_text(path).split("\n")
+    lines = read_text(path, encoding=encoding).split("\n")
     header, separator, columns = _find_header(path, lines)
     rows, without_text = [], []
     for number, cells in _rows(path, lines, header + 1, separator):

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from speechapp.engine.scheduler import Priority, Scheduler
 from speechapp.errors import InvalidInputError, SpeechappError
 from speechapp.formats import savable
 from speechapp.languages.identification import main_language
-from speechapp.models.catalogue import AUTO, LARGE, find_source
+from speechapp.models.catalogue import AUTO, find_source
 from speechapp.progress import Progress, no_progress
 from speechapp.recognition.ctc.model import WINDOW, CtcModel
 from speechapp.recognition.families import load_model
@@ -137,12 +137,16 @@ class Recognizer:
         sample_rate: int = SAMPLE_RATE,
         *,
         keep_lines: bool = False,
+        encoding: str | None = None,
     ) -> savable.Transcript:
-        """Give times to a script or subtitles. A `str` is the text itself. With Parakeet, this loads `large`."""
-        from speechapp.recognition.ctc.alignment.aligner import align_text
+        """Give times to a script or subtitles. A `str` is the text itself. What was not heard is in `warnings`."""
+        from speechapp.recognition.alignment.aligner import aligned_transcript, hear
+        from speechapp.recognition.alignment.script import load_script
 
+        script = load_script(text, keep_lines, encoding)
         with opened(audio, sample_rate) as recording:
-            aligned = align_text(self._aligner, recording.blocks(), text, keep_lines=keep_lines, warn=recording.warn)
+            aligned = aligned_transcript(script, *hear(self, recording, lambda seconds: None))
+        recording.warnings |= dict.fromkeys(aligned.warnings)
         _warn_of_damage(recording)
         return savable.savable(replace(aligned, warnings=tuple(recording.warnings)))
 
@@ -150,10 +154,6 @@ class Recognizer:
     def letters(self) -> tuple[str, ...]:
         """What each column of `logits` stands for: a lower-case letter, " ", or "" for the blank and other specials."""
         return self._ctc.alphabet.letters
-
-    @property
-    def frame_samples(self) -> int:
-        return self._ctc.network.frontend.frame_samples
 
     def logits(self, window: ArrayLike) -> np.ndarray:
         """Letter scores, [frames, letters], for up to 5 s of 16 kHz samples. No gate, and nothing is remembered."""
@@ -201,14 +201,6 @@ class Recognizer:
         if not isinstance(self._model, CtcModel):
             raise SpeechappError(f"{self._name} has no letter scores; use the model large")
         return self._model
-
-    @cached_property
-    def _aligner(self) -> "Recognizer":
-        if isinstance(self._model, CtcModel):
-            return self
-        aligner = Recognizer(LARGE.name, self.threads, self._precision, progress=self._progress)
-        aligner._scheduler = self._scheduler
-        return aligner
 
 
 def _warn_of_damage(recording: Recording) -> None:

@@ -21,9 +21,9 @@ EXTRA_WORDS = 2  # a strange word may be heard as several
 CLEARLY_HEARD = 0.9  # a word's probability
 
 
-def read_hints(path: str | os.PathLike[str]) -> tuple[str, ...]:
+def read_hints(path: str | os.PathLike[str], encoding: str | None = None) -> tuple[str, ...]:
     try:
-        return clean_hints(read_text(path, 2 * MOST_HINTS * LONGEST_HINT).splitlines())
+        return clean_hints(read_text(path, 2 * MOST_HINTS * LONGEST_HINT, encoding).splitlines())
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
 

@@ -1,30 +1,35 @@
-"""Alignment to made-up letter scores, in which every word's true time is known."""
+"""Alignment to made-up recognition, in which every word's true time is known."""
 
-import tempfile
+import re
+from dataclasses import replace
 
 import numpy as np
 
-from speechapp.recognition.ctc.alignment.aligner import align_scores
-from speechapp.recognition.ctc.alignment.scores import LetterScores
-from speechapp.recognition.ctc.alignment.script import load_script
+from speechapp import Segment, Transcript, Word
+from speechapp.formats.savable import savable
+from speechapp.recognition.alignment import aligner
+from speechapp.recognition.alignment.script import load_script
 
-LETTERS = ("", " ", *"abcdefghijklmnopqrstuvwxyz'")
-FRAME = 0.02
+CHARACTER = 0.06  # seconds
 
 
-def align(text, heard, keep_lines=False):
-    """Each character of `heard` lasts three frames, of which it is heard in the first. "_" is silence."""
-    with tempfile.TemporaryFile() as file:
-        scores = LetterScores(file, LETTERS, FRAME)
-        for start in range(0, len(heard), 100):
-            columns = [(LETTERS.index(letter.strip("_")), 0, 0) for letter in heard[start : start + 100]]
-            scores.append(12 * np.eye(len(LETTERS))[np.ravel(columns)])
-        return align_scores(scores, load_script(text, keep_lines))
+def recognised(heard, language="en"):
+    """Each character of `heard` takes the same time. "_" is silence, and "|" parts two words with no space."""
+    words = [
+        Word(" " * ("|" not in heard) + word[0], word.start() * CHARACTER, word.end() * CHARACTER, 1.0)
+        for word in re.finditer(r"[^ _|]+", heard)
+    ]
+    return Transcript((Segment(tuple(words)),) if words else (), language)
+
+
+def align(text, heard, keep_lines=False, language="en"):
+    alignment = aligner.align(load_script(text, keep_lines), recognised(heard, language), len(heard) * CHARACTER)
+    return replace(alignment, transcript=savable(alignment.transcript))
 
 
 def starts(alignment):
     """In characters of what was heard."""
-    return [round(word.start / FRAME / 3) for word in alignment.transcript.words]
+    return [round(word.start / CHARACTER) for word in alignment.transcript.words]
 
 
 def true_starts(heard, offset=0):
@@ -41,4 +46,4 @@ def guessed(alignment):
 
 def babble(count, seed):
     rng = np.random.default_rng(seed)
-    return " ".join("".join(rng.choice(LETTERS[2:-1], rng.integers(2, 9))) for _ in range(count))
+    return " ".join("".join(rng.choice([*"abcdefghijklmnopqrstuvwxyz"], rng.integers(2, 9))) for _ in range(count))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechapp import SpeechappError
-from speechapp.recognition.ctc.alignment.script import MAX_CHARACTERS, load_script
+from speechapp.recognition.alignment.script import MAX_CHARACTERS, load_script
 from speechapp.text.readings import MAX_READINGS, readings
 
 
@@ -52,7 +52,7 @@ def test_any_word_has_a_few_readings_in_plain_letters(written):
 @given(st.text(max_size=80) | st.text("ab1 \n\t—(.#", max_size=80))
 def test_splitting_loses_no_character(text):
     text += " word —"
-    assert " ".join(word.written for word in load_script(text).words).split() == text.split()
+    assert "".join(word.token for word in load_script(text).words).split() == text.split()
 
 
 def test_sentences_end_at_their_marks_and_at_blank_lines_but_not_at_titles_or_wrapped_lines():

@@ -7,7 +7,7 @@ import srt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from speechapp.recognition.ctc.alignment.script import load_script
+from speechapp.recognition.alignment.script import load_script
 from tests.alignment.made_up import align, guessed, missing, starts, true_starts
 
 HEARD = "the work is done the windows are late"

@@ -1,6 +1,5 @@
-"""The search alone, on made-up letter scores in which every word's true time is known."""
+"""The matching alone, on made-up recognition in which every word's true time is known."""
 
-import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -8,17 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechapp.recognition.ctc.alignment.anchors import common_subsequence
-from tests.alignment.made_up import align, babble, guessed, missing, starts, true_starts
+from speechapp import SpeechappError
+from speechapp.recognition.alignment.aligner import aligned_transcript
+from speechapp.recognition.alignment.anchors import common_subsequence
+from speechapp.recognition.alignment.script import load_script
+from tests.alignment.made_up import align, babble, guessed, missing, recognised, starts, true_starts
 
 
-def test_words_get_the_times_of_their_letters_and_keep_their_spelling():
+def test_words_get_the_times_of_those_heard_and_keep_their_spelling():
     alignment = align("A “little” coffee — $5?", "__ a little coffee five dollars")
     assert [(word.word, word.start, word.end) for word in alignment.transcript.words] == [
-        (" A", 0.18, 0.2),
-        (" “little”", 0.3, 0.62),
-        (" coffee —", 0.72, 1.04),
-        (" $5?", 1.14, 1.82),
+        (" A", 0.18, 0.24),
+        (" “little”", 0.3, 0.66),
+        (" coffee —", 0.72, 1.08),
+        (" $5?", 1.14, 1.86),
     ]
 
 
@@ -73,15 +75,45 @@ def test_segments_close_at_sentences_and_pauses_and_after_fifteen_seconds():
     assert all(segment.end - segment.start <= 15 for segment in segments)
 
 
-def test_the_scores_are_never_all_in_memory():
-    text = babble(1200, seed=6)
-    tracemalloc.start()
-    alignment = align(text, text)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert alignment.transcript.words[-1].end > 420
-    assert starts(alignment) == true_starts(text)
-    assert peak < 2e6  # the scores alone are 2.5 MB
+@pytest.mark.parametrize(
+    ("language", "text", "heard", "firsts"),
+    [
+        ("en", "It cost twenty five dollars, any way.", "it cost $25 anyway", "it cost $25"),
+        (
+            "fr",
+            "L’été 1984 fut très chaud.",
+            "l'été mille neuf cent quatre vingt quatre fut tres chaud",
+            "l' mille fut",
+        ),
+        ("de", "Es waren 21 Fußball-Fans da.", "es waren einundzwanzig fussball fans da", "es waren ein fuss da"),
+        ("ru", "Ещё 5 минут, пожалуйста.", "еще пять минут пожалуйста", "еще пять минут пож"),
+    ],
+)
+def test_numbers_and_spellings_are_matched_in_each_language(language, text, heard, firsts):
+    alignment = align(text, heard, language=language)
+    assert (alignment.transcript.text, alignment.transcript.language, alignment.unheard) == (text, language, ())
+    expected = [heard.index(first) for first in firsts.split()]
+    assert starts(alignment)[: len(expected)] == expected
+
+
+def test_a_script_with_no_spaces_is_timed_by_its_characters():
+    heard = "今日は|いい|天気|ですね|____|散歩に|行き|ましょう"
+    transcript = align("今日は「いい天気」ですね。\n散歩に行きましょう。", heard, language="ja").transcript
+    assert [segment.text for segment in transcript.segments] == ["今日は「いい天気」ですね。", "散歩に行きましょう。"]
+    assert transcript.segments[1].start == pytest.approx(0.06 * heard.index("散"))
+
+
+def test_one_shared_phrase_does_not_make_another_text_match():
+    script = load_script(f"{babble(60, seed=6)} thank you very much indeed {babble(60, seed=7)}")
+    with pytest.raises(SpeechappError, match="none of this text was found"):
+        aligned_transcript(script, recognised(f"{babble(50, seed=8)} thank you very much indeed"), 60)
+
+
+def test_many_small_omissions_are_counted_in_one_line():
+    words = babble(200, seed=9).split()
+    heard = " ".join(word for index, word in enumerate(words) if index % 20 != 10)
+    warnings = aligned_transcript(load_script(" ".join(words)), recognised(heard), 80).warnings
+    assert len(warnings) == 6 and warnings[-1].startswith("5 more, one or two at a time")
 
 
 @given(st.lists(st.integers(0, 3), max_size=14), st.lists(st.integers(0, 3), max_size=14))

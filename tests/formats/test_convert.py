@@ -2,13 +2,15 @@ import json
 import subprocess
 import sys
 
+import pysubs2
 import pytest
+import srt
 from click.testing import CliRunner
 
 from speechapp import Transcript
 from speechapp.cli.main import speechapp
 from speechapp.formats.writers import ALL, Layout, render, render_text
-from tests.formats.speech import said
+from tests.formats.speech import STYLED_ASS, said
 
 TRANSCRIPT = Transcript(
     (
@@ -138,3 +140,92 @@ def test_a_phrase_replaced_all_through_the_file_converts_with_a_warning(saved):
 
 def test_a_segment_whose_text_was_deleted_is_left_out(saved):
     assert len(corrected(saved, "Does it?", "")) == 1
+
+
+VTT = """\
+WEBVTT
+
+REGION
+id:top
+
+STYLE
+::cue(.loud) { color: red }
+
+NOTE at 00:00:10.000
+
+first
+00:00:{} --> 00:00:{} region:top
+<c.loud>Good</c> <00:00:{}>morning.
+
+NOTE the end
+
+"""
+
+
+def vtt(*times):
+    return VTT.replace("{}", "%06.3f") % times
+
+
+@pytest.mark.parametrize(
+    ("flags", "times"),
+    [
+        ("--shift 1.5", (11.5, 13.5, 12.5)),
+        ("--shift -10.5", (0, 1.5, 0.5)),
+        ("--fps 25:24000/1001", (10.427, 12.512, 11.47)),
+        ("--fps 24:25 --shift 1", (10.6, 12.52, 11.56)),
+    ],
+)
+def test_retiming_a_vtt_changes_its_times_and_nothing_else(flags, times, tmp_path):
+    (tmp_path / "a.vtt").write_text(vtt(10, 12, 11))
+    result = convert(tmp_path / "a.vtt", "-f", "vtt", *flags.split())
+    assert (result.stdout, result.stderr) == (vtt(*times), "")
+
+
+def test_retiming_ass_moves_its_comments_and_drawings_too(tmp_path):
+    (tmp_path / "a.ass").write_text(STYLED_ASS)
+    expected = pysubs2.SSAFile.from_string(STYLED_ASS)
+    expected.shift(s=61.5)
+    assert pysubs2.SSAFile.from_string(convert(tmp_path / "a.ass", "-f", "ass", "--shift", 61.5).stdout).equals(
+        expected
+    )
+
+
+def test_what_is_shifted_before_the_start_is_named(tmp_path):
+    Transcript((said("Gone."), said("Here.", start=5))).save(tmp_path / "a.json")
+    result = convert(tmp_path / "a.json", "--shift", -4, "-f", "tsv")
+    assert result.stdout.splitlines()[1:] == ["1000\t1240\tHere."]
+    assert "'Gone.' would end before 0:00, and is left out" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "flags", ["--fps 25", "--fps 0:25", "--fps a:b", "--shift nan", "--shift 1e30", "--max-cps nan"]
+)
+def test_a_wrong_number_is_refused(flags, saved):
+    result = convert(saved, *flags.split())
+    assert result.exit_code and not result.stdout
+
+
+def test_cues_stay_until_they_can_be_read_and_those_that_cannot_are_counted(tmp_path):
+    text = "This sentence has thirty-four too."
+    Transcript((said(text, pace=0.2), said(text, 2.5, 0.2, "A"), said(text, 3.6, 0.2, "B"))).save(tmp_path / "a.json")
+    for flags, cps, first_end, counted in [([], 17, 2.0, 1), (["--max-cps", 10], 10, 2.41, 2)]:
+        result = convert(tmp_path / "a.json", "-f", "srt", *flags)
+        assert next(srt.parse(result.stdout)).end.total_seconds() == first_end
+        assert (
+            result.stderr.endswith(f" over {cps} characters a second\n") and f": {counted} of 3 cues" in result.stderr
+        )
+    assert convert(tmp_path / "a.json").stderr == ""
+
+
+def test_the_users_own_cues_are_lengthened_only_when_asked(tmp_path):
+    (tmp_path / "a.srt").write_text(saved := "1\n00:00:01,000 --> 00:00:01,500\nTwenty letters here.\n\n")
+    assert convert(tmp_path / "a.srt", "-f", "srt").stdout == saved
+    assert convert(tmp_path / "a.srt", "-f", "srt", "--max-cps", 10).stdout == saved.replace("01,500", "03,000")
+
+
+def test_the_encoding_of_an_ambiguous_file_can_be_named(tmp_path):
+    text = "We heard a symphony by Dvořák, and then we all went home."
+    (tmp_path / "a.srt").write_text(f"1\n00:00:01,000 --> 00:00:05,000\n{text}\n", "cp1250")
+    stopped = convert(tmp_path / "a.srt")
+    assert (stopped.exit_code, stopped.stdout) == (1, "") and "cp1250/iso8859-2 (Dvořák,)" in stopped.stderr
+    assert convert(tmp_path / "a.srt", "--encoding", "windows-1250").stdout == f"{text}\n"

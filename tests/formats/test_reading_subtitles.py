@@ -81,7 +81,7 @@ def test_srt_becomes_vtt_with_the_tags_that_vtt_has(load):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_vtt_gives_its_cues_and_voices_and_not_its_notes(load, line_end):
+def test_vtt_gives_its_cues_and_voices_and_keeps_its_styles_notes_and_identifiers(load, line_end):
     transcript = load(VTT.replace("\n", line_end), "a.vtt")
     assert transcript.format("txt") == "Ann Lee: Good morning, R&D\n\nBob: Built in\n\nAnn Lee: 1984\n"
     assert [cue.content for cue in srt.parse(transcript.format("srt"))] == [
@@ -89,9 +89,7 @@ def test_vtt_gives_its_cues_and_voices_and_not_its_notes(load, line_end):
         "Bob: Built in\nAnn Lee: 1984",
     ]
     assert transcript.format("vtt") == (
-        "WEBVTT\n\n00:00:01.000 --> 00:00:02.500 line:0 align:start\n"
-        "<v Ann Lee><i>Good</i><c> morning,</c> R&amp;D\n\n"
-        "00:00:02.400 --> 00:00:14.000\n<v Bob>Built in</v>\n<v Ann Lee>1984</v>\n\n"
+        VTT.replace("00:01.000 --> 00:02.500", "00:00:01.000 --> 00:00:02.500") + "\n\n"
     )
 
 
@@ -121,8 +119,9 @@ def test_a_correction_keeps_a_cues_tags_and_lines(load):
 
 
 def test_another_layout_cuts_only_the_cues_that_do_not_fit(load):
-    lines = [cue.content.split("\n") for cue in srt.parse(load(SRT).format("srt", max_line_width=17))]
-    assert lines[0][0] == "<i>Good morning,</i>"
+    cues = [cue.content for cue in srt.parse(load(SRT).format("srt", max_line_width=17))]
+    assert cues[0].startswith("<i>Good morning,</i>\n") and all(cue.startswith("{\\an8}") for cue in cues[1:])
+    lines = [cue.replace("{\\an8}", "").split("\n") for cue in cues]
     assert all(len(line) <= 17 for cue in lines[1:] for line in cue)
 
 
@@ -130,8 +129,8 @@ def test_another_layout_cuts_only_the_cues_that_do_not_fit(load):
     ("text", "name", "cause"),
     [
         ("Just some words.", "a.srt", "not subtitles"),
-        ("Just some words.", "a.txt", "not JSON, SRT or VTT"),
-        (SRT.replace("00:00:02,400", "00:02"), "a.srt", "cannot read the times in '00:02 --> 00:00:14,000'"),
+        ("Just some words.", "a.txt", "not JSON, SRT, VTT or ASS"),
+        (SRT.replace("00:00:02,400", "00:0x"), "a.srt", "line 7: cannot read the times in '00:0x --> 00:00:14,000'"),
     ],
 )
 def test_what_cannot_be_read_is_named(load, text, name, cause):

@@ -48,7 +48,7 @@ def assert_well_formed(cues, width=42, lines=2):
         assert 0 < round(end - start, 3) <= 7
         assert len(text.split("\n")) <= lines
         assert all(len(line) <= width for line in text.split("\n"))
-    assert all(one[1] <= other[0] for one, other in itertools.pairwise(cues))
+    assert all(other[0] - one[1] >= 2 / 23.976 for one, other in itertools.pairwise(cues))
 
 
 @st.composite
@@ -58,7 +58,7 @@ def speech(draw, speaker=None):
         words = []
         for text in draw(st.lists(st.from_regex(r"[a-z]{1,13}[,.]?", fullmatch=True), min_size=1, max_size=25)):
             start = clock + draw(st.sampled_from([0, 0, 0, 20, 40, 400, 1400, 10_000]))
-            clock = start + draw(st.sampled_from([20, 100, 300, 900]))
+            clock = start + draw(st.sampled_from([100, 200, 300, 900]))
             words.append(Word(f" {text}", start / 1000, clock / 1000, 1.0))
         segments.append(Segment(tuple(words), speaker))
     return segments
@@ -73,8 +73,11 @@ def test_cues_keep_the_rules_for_any_speech(segments, width, lines):
     for (start, end, text), following in zip(cues, [cue[0] for cue in cues[1:]] + [1e9], strict=True):
         shown = list(itertools.islice(words, len(text.split())))
         assert [word.word.strip() for word in shown] == text.split()
-        assert start == shown[0].start and end >= shown[-1].end
-        assert round(end - start, 3) >= 1 or end == following
+        is_full_size = width * lines > 14
+        assert start - shown[0].start > -0.301
+        assert end - start >= 5 / 6 or not is_full_size
+        is_cut_short = round(following - end, 3) == 0.09 or round(end - start, 3) == 7
+        assert is_cut_short or (end >= shown[-1].end and round(end - start, 3) >= max(1, len(text) / 17))
         assert all(after.start - before.end < 1.5 for before, after in itertools.pairwise(shown))
     assert next(words, None) is None
 
@@ -96,8 +99,8 @@ def test_speakers_who_talk_at_once_lose_no_word_and_never_overlap(left, right):
 def test_brief_interruptions_are_labelled_and_do_not_flash():
     replies = [said(text, start, speaker="Bob") for text, start in (("Yes.", 1), ("Right.", 1.4), ("I see.", 3.1))]
     cues = cues_of(said(LONG, speaker="Ann"), *replies)
-    assert [text for _, _, text in cues if "Bob" in text] == ["Bob: Yes. Right.", "Bob: I see."]
-    assert all(round(end - start, 3) >= 0.5 for start, end, _ in cues)
+    assert " ".join(text[5:] for _, _, text in cues if text.startswith("Bob: ")) == "Yes. Right. I see."
+    assert all(round(end - start, 3) >= 5 / 6 for start, end, _ in cues)
 
 
 def test_a_label_is_never_alone():

@@ -213,7 +213,10 @@ def test_what_needs_letters_names_large(parakeet, base_recognizer):
         base_recognizer.stream(language="de")
 
 
-def test_align_borrows_large(parakeet, recognizer):
-    assert parakeet.align(HELLO, "Good morning, how are you all?") == recognizer.align(
-        HELLO, "Good morning, how are you all?"
-    )
+def test_align_needs_no_other_model_and_reports_what_was_not_said(parakeet, monkeypatch):
+    monkeypatch.setattr("speechapp.recognition.recognizer.load_model", lambda *_: pytest.fail("a model was loaded"))
+    with pytest.warns(UserWarning, match="6 words are not in the audio"):
+        aligned = parakeet.align(HELLO, "Good morning, how are you all? Nobody has seen the purple elephant.")
+    heard = parakeet.transcribe(HELLO)
+    assert aligned.text == "Good morning, how are you all?" and len(aligned.warnings) == 1
+    assert [word.start for word in aligned.words] == pytest.approx([word.start for word in heard.words], abs=0.1)

@@ -59,7 +59,7 @@ def test_a_reviewed_transcript_has_its_edits_and_its_original(name, removed, put
 
 
 def test_a_batch_keeps_its_finished_files_and_finishes_the_other(recognizer, monkeypatch):
-    monkeypatch.setattr("speechapp.recognition.options.ModelOptions.load", lambda *_: recognizer)
+    monkeypatch.setattr("speechapp.jobs.model_options.ModelOptions.load", lambda *_: recognizer)
     result = run("transcribe recordings -o batch -f json,txt,docx")
     assert result.exit_code == 0 and "1 transcribed, 2 already done" in result.stderr
     assert contents(STORED / "batch").items() <= contents("batch").items()
@@ -70,7 +70,7 @@ def test_a_batch_keeps_its_finished_files_and_finishes_the_other(recognizer, mon
 
 @pytest.mark.parametrize("flags", ["", "--model large"])
 def test_its_corrections_reach_the_other_formats_and_nothing_removed_stays_behind(flags, monkeypatch):
-    monkeypatch.setattr("speechapp.recognition.options.ModelOptions.load", lambda *_: pytest.fail("a model was loaded"))
+    monkeypatch.setattr("speechapp.jobs.model_options.ModelOptions.load", lambda *_: pytest.fail("a model was loaded"))
     result = run(f"transcribe recordings/visitor.flac -o reviewed -f json,txt,docx {flags}")
     assert (result.exit_code, result.stderr) == (0, "1 written from JSON.\n")
     assert files_with("[place]", "reviewed") == ["visitor.docx", "visitor.json", "visitor.txt"]

@@ -28,7 +28,7 @@ def copy_of_stored(tmp_path, monkeypatch):
     for name in ("hello.flac", "numbers.flac"):
         shutil.copy(RECORDINGS / name, tmp_path / "recordings")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("speechapp.recognition.options.ModelOptions.load", lambda *_: pytest.fail("a model was loaded"))
+    monkeypatch.setattr("speechapp.jobs.model_options.ModelOptions.load", lambda *_: pytest.fail("a model was loaded"))
 
 
 def run(line):

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from speechapp.cli.encoding import named_encoding
 from speechapp.cli.options import decoding_options, model_options
 from speechapp.cli.terminal.console import print_text
 from speechapp.jobs.model_options import ModelOptions
@@ -31,7 +32,7 @@ def command(manifest: Path, as_json: bool, model: ModelOptions, decoding: Decodi
     from speechapp.cli.terminal.batch_progress import BatchProgress
     from speechapp.jobs.evaluation import Evaluation
 
-    evaluation = Evaluation(manifest, decoding)
+    evaluation = Evaluation(manifest, decoding, named_encoding())
     with BatchProgress() as progress:
         progress.expect(evaluation.tasks)
         for event in evaluation.run(model, progress.loading):

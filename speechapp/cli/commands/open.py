@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from speechapp.cli.encoding import named_encoding
 from speechapp.cli.options import decoding_options, model_options, speakers_option
 from speechapp.errors import SpeechappError
 from speechapp.formats.readers import READABLE
@@ -35,7 +36,7 @@ def command(
 ) -> None:
     """Listen to a transcript, correct it and export it.
 
-    FILE is a transcript (JSON, SRT or VTT) or a recording, which is transcribed if it has no transcript beside it.
+    FILE is a transcript (JSON, SRT, VTT or ASS) or a recording, which is transcribed if it has no transcript beside it.
     RUN is a name from `speechapp history`. The default is the last run.
     """
     from speechapp.cli.terminal.review_screen import loading_quickly, review, review_run
@@ -62,7 +63,7 @@ def command(
     source: TranscriptFile | Transcription
     if transcript.exists():
         with loading_quickly():
-            source = TranscriptFile(transcript)
+            source = TranscriptFile(transcript, named_encoding())
         if decoding != DecodingOptions() or _names_a_model():
             source.warnings.append(f"{transcript.name} is there already, so nothing was transcribed with your options.")
     else:

@@ -9,7 +9,7 @@ from speechapp.cli.terminal.batch_progress import BatchProgress
 from speechapp.cli.terminal.console import print_text, print_transcript
 from speechapp.formats.display import printable
 from speechapp.formats.paragraphs import Paragraphs
-from speechapp.formats.writers import FORMATS, render_text
+from speechapp.formats.writers import FORMATS, render_text, speed_note
 from speechapp.jobs.batch.outputs import OutputOptions
 from speechapp.jobs.batch.plan import Plan
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
@@ -31,6 +31,8 @@ def show_batch(
             if output.folder is None:
                 printer.show(event)
             progress.show(event)
+            if isinstance(event, Finished) and (fast := speed_note(event.transcript, output.formats, output.layout)):
+                progress.say(f"{event.name}: {fast}")
 
 
 class TranscriptPrinter:

@@ -24,7 +24,7 @@ LEAST_FREE_BYTES = 1 << 20  # enough for a checkpoint and the temporary file tha
 # "talk.mp3" has an extension. In "1.1 Intro", "Dr.Lee" and "talk.v2", what follows the dot is part of the name.
 _EXTENSION = re.compile(
     r"\.((?![vV]?\d+$)([a-z\d]{1,4}|[A-Z\d]{1,4})"
-    r"|(?i:aac|aiff?|avi|flac|json|m4[abv]|m[ko]v|mp[34g]|mpeg4?|ogg|opus|srt|vtt|wave?|webm|wm[av]|dvr-ms|truehd))"
+    r"|(?i:aac|aiff?|ass|avi|flac|json|m4[abv]|m[ko]v|mp[34g]|mpeg4?|ogg|opus|srt|vtt|wave?|webm|wm[av]|dvr-ms|truehd))"
 )
 
 

@@ -62,8 +62,9 @@ class Document(Protocol):
 class TranscriptFile:
     """A transcript or subtitles in a file, which each edit replaces whole. Its earlier versions are kept privately."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.warnings: list[str] = []
+        self._encoding = encoding
         self._known: list[tuple[Transcript, bytes]] = []  # whose bytes may hold more than we would write
         tidy(path.resolve().parent)
         self.opened = self._open(path)
@@ -74,7 +75,7 @@ class TranscriptFile:
     def _open(self, path: Path) -> Transcript:
         with _naming(path):
             before = path.read_bytes()  # first, so that a change during the reading is noticed at the next save
-        content = read_text(path, readers.MAX_CHARACTERS)
+        content = read_text(path, readers.MAX_CHARACTERS, self._encoding)
         transcript = readers.parse_transcript(content, path, self.warnings.append)
         self.path, self.name, self._format = path, path.name, readers.format_of(content, path) or "json"
         self._target = path.resolve()  # so that a link stays a link
@@ -146,7 +147,7 @@ class TranscriptFile:
         return content
 
     def _read(self, copy: Path) -> Transcript:
-        transcript = readers.read_transcript(copy)
+        transcript = readers.read_transcript(copy, encoding=self._encoding)
         self._known.insert(0, (transcript, copy.read_bytes()))
         return transcript
 

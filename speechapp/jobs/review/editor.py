@@ -10,10 +10,12 @@ from typing import NamedTuple
 from speechapp.errors import SpeechappError
 from speechapp.formats import markup
 from speechapp.formats.breaks import ends_sentence
-from speechapp.formats.cues import Layout
+from speechapp.formats.layout import Layout
+from speechapp.formats.reading_speed import limits_for
 from speechapp.formats.retiming import with_text
 from speechapp.formats.runs import Edit
 from speechapp.jobs.review.documents import Document, Version
+from speechapp.spacing import space_between
 from speechapp.transcript import Segment, Transcript
 
 UNSURE = 0.6  # a word below this probability is worth hearing again
@@ -97,7 +99,7 @@ class Editor:
         first, second = self.segments[index : index + 2]
         opening, *rest = second.words
         if not opening.word[:1].isspace() and not first.text[-1:].isspace():
-            opening = replace(opening, word=f" {opening.word}")
+            opening = replace(opening, word=space_between(first.text, opening.word) + opening.word)
         joined = replace(first, words=(*first.words, opening, *rest))
         if first.subtitle and second.subtitle:
             lines = (
@@ -222,7 +224,8 @@ def _refitted(segment: Segment) -> Segment:
         return segment
     shown = markup.with_words(cue.markup, segment.text)
     widths = [[len(line) for line in markup.plain_text(each).split("\n")] for each in (cue.markup, shown)]
-    fits = len(widths[1]) <= Layout.max_lines and max(widths[1]) <= max(Layout.max_line_width, *widths[0])
+    width = limits_for(segment.text, segment.language or "").line_width
+    fits = len(widths[1]) <= Layout.max_lines and max(widths[1]) <= max(width, *widths[0])
     return replace(segment, subtitle=replace(cue, markup=shown if fits or markup.has_tags(shown) else ""))
 
 

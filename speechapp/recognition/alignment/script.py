@@ -10,16 +10,18 @@ from pathlib import Path
 
 from speechapp.errors import SpeechappError
 from speechapp.formats import readers
-from speechapp.formats.text_files import read_text
-from speechapp.languages.rules import is_abbreviation
+from speechapp.formats.text_files import read_text, with_plain_newlines
+from speechapp.languages.identification import identify
+from speechapp.languages.rules import is_abbreviation, is_filler
+from speechapp.spacing import space_between, split_words
 from speechapp.text.readings import readings
-from speechapp.transcript import Subtitle, Transcript
+from speechapp.transcript import Subtitle, SubtitleFile, Transcript
 
 MAX_CHARACTERS = 1_000_000  # some 18 hours of speech
 MAX_WORD_CHARACTERS = 300  # anything longer is not a word, but data that has strayed into the text
 UNWRAPPED_CHARACTERS = 200  # a line this long was not wrapped by an editor, so each line is a paragraph
 
-_SENTENCE_END = re.compile(r"[.?!…]\W*$")
+_SENTENCE_END = re.compile(r"[.?!…。？！؟।]\W*$")
 _UNSPOKEN = re.compile(r"\[[^\[\]]{1,300}\]|<\w[\w ]{0,30}>")  # [laughter] and <inaudible>
 _MAYBE_SPOKEN = re.compile(r"\([^()]{1,300}\)")
 _LABEL = re.compile(r"\s*(?P<time>\[[\d:.]+\] )?(?P<name>[^\W\d][\w.'’-]{0,24}(?: [\w.'’-]{1,24}){0,3}) ?:(?!\S)")
@@ -42,11 +44,16 @@ class Block:
 @dataclass(frozen=True)
 class ScriptWord:
     written: str  # with its punctuation, even where a space stands between them
-    readings: tuple[str, ...]  # none for what is never spoken, such as [laughter]
+    spoken: str  # the part of it to listen for; nothing of what is never spoken, such as [laughter]
     block: int
     line: int
     ends_sentence: bool = False
     is_aside: bool = False  # it is no surprise if it is not in the audio
+    space: str = " "  # before it
+
+    @property
+    def token(self) -> str:
+        return self.space + self.written
 
 
 @dataclass(frozen=True)
@@ -55,16 +62,24 @@ class Script:
     blocks: list[Block]
     words: list[ScriptWord]
     unit: str  # what a word's `line` counts: "line", "cue" or "segment"
+    file: SubtitleFile | None = None
+
+    def ends_passage(self, index: int) -> bool:
+        """Whether this word is the last of a sentence or a block."""
+        word, following = self.words[index], self.words[index + 1 : index + 2]
+        return word.ends_sentence or not following or following[0].block != word.block
 
 
-def load_script(source: str | os.PathLike[str] | Transcript, keep_lines: bool = False) -> Script:
-    """`source` is a text, a path to one, or a transcript. The text may be plain, SRT, VTT or JSON."""
+def load_script(
+    source: str | os.PathLike[str] | Transcript, keep_lines: bool = False, encoding: str | None = None
+) -> Script:
+    """`source` is a text, a path to one, or a transcript. The text may be plain, SRT, VTT, ASS or JSON."""
     name = "the text"
     if isinstance(source, os.PathLike):
         name = os.fspath(source)
-        source = read_text(name, readers.MAX_CHARACTERS)
+        source = read_text(name, readers.MAX_CHARACTERS, encoding)
     if isinstance(source, str):
-        source = re.sub(r"\r\n?", "\n", source).removeprefix("\ufeff")
+        source = with_plain_newlines(source)
         if readers.format_of(source, Path(name)):
             source = readers.parse_transcript(source, Path(name))
     if len(source if isinstance(source, str) else source.text) > MAX_CHARACTERS:
@@ -76,14 +91,15 @@ def load_script(source: str | os.PathLike[str] | Transcript, keep_lines: bool = 
         unit = "cue" if blocks and blocks[0].subtitle else "segment"
     for block in blocks:
         for line, content in enumerate(block.text.split("\n"), start=block.number):
-            if any(len(word) > MAX_WORD_CHARACTERS for word in content.split()):
+            if any(len(word.strip()) > MAX_WORD_CHARACTERS for word in split_words(content)):
                 raise SpeechappError(f"{name}: {unit} {line} has a word of more than {MAX_WORD_CHARACTERS} characters")
     names = _speaker_names([block.text for block in blocks]) if unit == "cue" else set()
-    marked = any(_SENTENCE_END.search(word) for block in blocks for word in block.text.split())
-    words = [word for index, block in enumerate(blocks) for word in _words(block, index, names, marked)]
-    if not any(word.readings for word in words):
+    marked = any(_SENTENCE_END.search(word) for block in blocks for word in split_words(block.text))
+    language = identify(" ".join(block.text for block in blocks))
+    words = [word for index, block in enumerate(blocks) for word in _words(block, index, names, marked, language)]
+    if not any(word.spoken for word in words):
         raise SpeechappError(f"{name}: there are no words in it")
-    return Script(name, blocks, words, unit)
+    return Script(name, blocks, words, unit, None if isinstance(source, str) else source.subtitle_file)
 
 
 def _text_blocks(lines: list[str], keep_lines: bool) -> Iterator[Block]:
@@ -145,37 +161,46 @@ def _label(line: str, names: set[str]) -> re.Match[str] | None:
     return label if label and label["name"] in names else None
 
 
-def _words(block: Block, index: int, names: set[str], marked: bool) -> list[ScriptWord]:
+def _words(block: Block, index: int, names: set[str], marked: bool, language: str) -> list[ScriptWord]:
     """In a text that is not `marked` with full stops, each line counts as a sentence."""
     unspoken, asides = _covered(block.text, _UNSPOKEN), _covered(block.text, _MAYBE_SPOKEN)
     if label := _label(block.text, names):  # a cue keeps the name in its text
         unspoken.update(range(label.end()))
     words: list[ScriptWord] = []
     opening, line = "", block.number  # `opening` is marks that wait for the next word
-    for token in re.finditer(r"(\s*)(\S+)", block.text):
-        written, places = token[2], range(*token.span(2))
-        line += token[1].count("\n")
+    stop, opening_space = 0, " "
+    for token in split_words(block.text.rstrip()):
+        written, before, stop = token.lstrip(), block.text[max(0, stop - 2) : stop], stop + len(token)
+        places = range(stop - len(written), stop)
+        line += token.count("\n")
+        is_wrapped = "\n" in token or not before
+        space = space_between(before or written, written) if is_wrapped else " " * (token != written)
         if words and not marked and words[-1].line != line:
             words[-1] = replace(words[-1], ends_sentence=True)
-        spoken = readings("".join(block.text[at] for at in places if at not in unspoken))
-        if spoken:
-            is_aside = places[0] in asides
-            words.append(ScriptWord(opening + written, spoken, index, line, _ends_sentence(written), is_aside))
+        spoken = "".join(block.text[at] for at in places if at not in unspoken)
+        if opening:
+            opening, space = opening + space, opening_space
+        opening_space = space
+        if readings(spoken):
+            is_aside = places[0] in asides or is_filler(written.strip(",.…-"), language)
+            words.append(
+                ScriptWord(opening + written, spoken, index, line, _ends_sentence(written, language), is_aside, space)
+            )
         elif unspoken.intersection(places):
             ends = bool(words) and words[-1].ends_sentence and words[-1].line == line
             if ends:  # an aside after a sentence stays with it
                 words[-1] = replace(words[-1], ends_sentence=False)
-            words.append(ScriptWord(opening + written, (), index, line, ends or written[-1] in ".?!", is_aside=True))
+            words.append(ScriptWord(opening + written, "", index, line, ends or written[-1] in ".?!", True, space))
         elif words and not opening and words[-1].line == line and written[0] not in "([“‘«":
-            words[-1] = _followed_by(words[-1], written)
+            words[-1] = _followed_by(words[-1], written, space)
         else:
-            opening += f"{written} "
+            opening += written
             continue
         opening = ""
     if not words:
-        return [ScriptWord(opening.rstrip(), (), index, line, True, is_aside=True)] if opening else []
+        return [ScriptWord(opening, "", index, line, True, is_aside=True)] if opening else []
     if opening:
-        words[-1] = _followed_by(words[-1], opening.rstrip())
+        words[-1] = _followed_by(words[-1], opening, opening_space)
     return words if block.is_cue else [*words[:-1], replace(words[-1], ends_sentence=True)]
 
 
@@ -183,9 +208,13 @@ def _covered(text: str, pattern: re.Pattern[str]) -> set[int]:
     return {place for match in pattern.finditer(text) for place in range(*match.span())}
 
 
-def _followed_by(word: ScriptWord, marks: str) -> ScriptWord:
-    return replace(word, written=f"{word.written} {marks}", ends_sentence=word.ends_sentence or _ends_sentence(marks))
+def _followed_by(word: ScriptWord, marks: str, space: str) -> ScriptWord:
+    return replace(
+        word,
+        written=word.written + space + marks,
+        ends_sentence=word.ends_sentence or bool(_SENTENCE_END.search(marks)),
+    )
 
 
-def _ends_sentence(written: str) -> bool:
-    return bool(_SENTENCE_END.search(written)) and not (written[-1] == "." and is_abbreviation(written[:-1], "en"))
+def _ends_sentence(written: str, language: str) -> bool:
+    return bool(_SENTENCE_END.search(written)) and not (written[-1] == "." and is_abbreviation(written[:-1], language))

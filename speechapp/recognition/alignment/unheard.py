@@ -4,8 +4,10 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from speechapp.recognition.ctc.alignment.scores import LetterScores
-from speechapp.recognition.ctc.alignment.script import Script, ScriptWord
+from anyascii import anyascii
+
+from speechapp.recognition.alignment.script import Script, ScriptWord
+from speechapp.recognition.alignment.speech import Speech
 from speechapp.transcript import Word
 
 LEFT_OUT_WORDS = 5  # a shorter sentence is easily lost under another voice, so its absence proves nothing
@@ -15,15 +17,15 @@ LEAST_SECONDS = 0.08  # for a word; where there is less, its neighbours give up 
 ASIDE_SECONDS = 0.04  # for a word that is not spoken, beside those that are
 
 
-def fill_in(script: Script, found: list[Word | None], scores: LetterScores) -> list[Word | None]:
+def fill_in(script: Script, found: list[Word | None], heard: Speech) -> list[Word | None]:
     """Every word with a time, or None where it is left out."""
     timed = found.copy()
     heard_turns = {script.blocks[word.block].turn for word, place in zip(script.words, found, strict=True) if place}
-    spoken_blocks = {word.block for word in script.words if word.readings}
+    spoken_blocks = {word.block for word in script.words if word.spoken}
     for run in (run for is_found, run in runs(found) if not is_found):
         before, after = timed[run.start - 1] if run.start else None, timed[run.stop] if run.stop < len(timed) else None
-        gap = before.end if before else 0.0, after.start if after else scores.seconds
-        speech = scores.speech_between(*gap)
+        gap = before.end if before else 0.0, after.start if after else heard.seconds
+        speech = heard.between(*gap)
         absent = set() if speech else set(_absent(script, run, heard_turns))
         kept = [index for index in run if index not in absent]
         if not kept:
@@ -35,9 +37,9 @@ def fill_in(script: Script, found: list[Word | None], scores: LetterScores) -> l
             timed[run.start - 1] = replace(before, end=start)
         if after:
             timed[run.stop] = replace(after, start=end)
-        head, tail = _attached(script.words, run, kept)
+        head, tail = _attached(script, run, kept)
         for index, word, times in zip(kept, words, _times(lengths, head, tail, (start, end), speech), strict=True):
-            timed[index] = Word(f" {word.written}", *times, probability=float(word.is_aside))
+            timed[index] = Word(word.token, *times, probability=float(word.is_aside))
     return timed
 
 
@@ -51,7 +53,7 @@ def runs(items: Iterable[object]) -> Iterator[tuple[bool, range]]:
 
 
 def _length(word: ScriptWord, among_speech: bool) -> float:
-    return ASIDE_SECONDS if among_speech and not word.readings else CHARACTER_SECONDS * (len(word.written) + 1)
+    return ASIDE_SECONDS if among_speech and not word.spoken else CHARACTER_SECONDS * (len(anyascii(word.written)) + 1)
 
 
 def _absent(script: Script, run: range, heard_turns: set[int]) -> Iterator[int]:
@@ -62,7 +64,7 @@ def _absent(script: Script, run: range, heard_turns: set[int]) -> Iterator[int]:
         block = script.blocks[words[first].block]
         spoken = [index for index in range(first, last) if not words[index].is_aside]
         if len(spoken) >= LEFT_OUT_WORDS and not block.is_cue and (not block.speaker or block.turn in heard_turns):
-            bracketed = (index for index in range(first, last) if not words[index].readings)
+            bracketed = (index for index in range(first, last) if not words[index].spoken)
             yield from set(range(first, last)).difference(bracketed)
 
 
@@ -72,13 +74,9 @@ def _widened(gap: tuple[float, float], before: Word | None, after: Word | None, 
     return gap[0] - share * spare[0], gap[1] + share * spare[1]
 
 
-def _attached(words: list[ScriptWord], run: range, kept: list[int]) -> tuple[int, int]:
+def _attached(script: Script, run: range, kept: list[int]) -> tuple[int, int]:
     """How many kept words end the sentence or cue before the run, and how many begin the one after it."""
-    cuts = [
-        at
-        for at in range(run.start, run.stop + 1)
-        if at in (0, len(words)) or words[at - 1].ends_sentence or words[at - 1].block != words[at].block
-    ]
+    cuts = [at for at in range(run.start, run.stop + 1) if at == 0 or script.ends_passage(at - 1)]
     if not cuts:
         return len(kept), 0
     return sum(index < cuts[0] for index in kept), sum(index >= cuts[-1] for index in kept)

@@ -1,33 +1,38 @@
 """A script's timed words as segments: sentences for a plain text, and the user's own cues for subtitles."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from speechapp.formats.cues import GLIMPSE_MS, LINGER_MS, SHORTEST_MS
+from speechapp.formats.cue_times import LINGER_MS, CueContent, cue_times, reading_time
+from speechapp.formats.reading_speed import limits_for
 from speechapp.formats.retiming import spread
-from speechapp.formats.subtitles import group_cues
-from speechapp.recognition.ctc.alignment.script import Script
-from speechapp.recognition.ctc.alignment.unheard import runs
+from speechapp.formats.shifting import moved_cue
+from speechapp.formats.written_cues import group_cues
+from speechapp.recognition.alignment.script import Script
+from speechapp.recognition.alignment.unheard import runs
 from speechapp.transcript import Segment, Subtitle, Word, milliseconds
 
 PAUSE_SECONDS = 1.2  # these two close a segment, as they do in a transcript
 SEGMENT_SECONDS = 15
-LINGER, SHORTEST, GLIMPSE = LINGER_MS / 1000, SHORTEST_MS / 1000, GLIMPSE_MS / 1000
+GLIMPSE = 0.5  # seconds: the least for a cue in which nothing was heard
 
 Times = tuple[float, float]
 
 
-def to_segments(script: Script, timed: list[Word | None], found: list[Word | None]) -> tuple[Segment, ...]:
+def to_segments(
+    script: Script, timed: list[Word | None], found: list[Word | None], language: str
+) -> tuple[Segment, ...]:
     """`timed` has the words that are kept, and `found` those of them that were heard."""
     segments = list(_cut(script, timed))
     if all(block.is_cue for block in script.blocks):
         places = iter(found)
         cues = [cue for _, cue in group_cues(segments)]
         by_cue = [[next(places) for segment in cue for _ in segment.words] for cue in cues]
-        segments = _retimed(cues, list(map(any, by_cue)))
+        segments = _retimed(cues, list(map(any, by_cue)), language)
     return tuple(replace(segment, words=tuple(map(_rounded, segment.words))) for segment in segments)
 
 
@@ -56,23 +61,26 @@ def _rounded(word: Word) -> Word:
     return replace(word, start=milliseconds(word.start) / 1000, end=milliseconds(word.end) / 1000)
 
 
-def _retimed(cues: list[list[Segment]], heard: list[bool]) -> list[Segment]:
+def _retimed(cues: list[list[Segment]], heard: list[bool], language: str) -> list[Segment]:
     """Each cue starts with its first word, and none overlaps the next."""
     times = [(cue[0].start, cue[-1].end) for cue in cues]
     for is_heard, run in runs(heard):
         if not is_heard:
             _place_unheard(cues, times, run)
-    retimed, free = [], 0.0
-    for cue, (start, end), (following, _) in zip(cues, times, [*times[1:], (np.inf, 0)], strict=True):
-        wanted = max(end + LINGER, start + SHORTEST)
-        if (old := cue[0].subtitle) and old.end > old.start:
-            wanted = min(max(end, start + old.end - old.start), wanted + LINGER)
-        start = max(milliseconds(start) / 1000, free)
-        free = max(milliseconds(min(wanted, following)), milliseconds(start) + 1) / 1000
-        retimed += [
-            replace(segment, subtitle=replace(segment.subtitle or Subtitle(0, 0), start=start, end=free))
-            for segment in cue
-        ]
+    contents = []
+    for cue, (start, end) in zip(cues, times, strict=True):
+        text = " ".join(segment.text for segment in cue)
+        reading = reading_time(len(text), limits_for(text, language).cps)
+        contents.append(CueContent(milliseconds(start), milliseconds(end), reading))
+    retimed = []
+    for cue, content, (start, end) in zip(cues, contents, cue_times(contents, 0, math.inf), strict=True):
+        old = cue[0].subtitle or Subtitle(0, 0)
+        length = milliseconds(old.end - old.start)
+        if start + length >= content.end - LINGER_MS and length:  # the user's own length, which has served
+            end = min(end, max(content.end, start + length))
+        for segment in cue:
+            moved = moved_cue(segment.subtitle or old, lambda time: max(0, time + start / 1000 - old.start))  # noqa: B023
+            retimed.append(replace(segment, subtitle=replace(moved, start=start / 1000, end=end / 1000)))
     return retimed
 
 
