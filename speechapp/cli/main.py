@@ -16,8 +16,6 @@ from speechapp.formats.display import printable
 
 # Each is a module with a `command`. They import the engine inside their functions, so that `--help` is instant.
 COMMANDS = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
-# Aliases and wrapper scripts set these and let their callers override them, so a second value is only a warning.
-OVERRIDABLE = ("--model", "--threads", "--precision")
 
 
 class Commands(click.Group):
@@ -63,10 +61,7 @@ def _check_repeated_flags(context: click.Context, args: list[str]) -> None:
     for option in single:
         given = values.get(str(option.name))
         if isinstance(given, list) and len(set(given)) > 1:
-            repeated = f"{option.opts[-1]} is given {len(given)} times"
-            if option.opts[-1] not in OVERRIDABLE:
-                raise click.UsageError(f"{repeated}, and takes one value", context)
-            complain(f"warning: {repeated}; the last one, {given[-1]}, is used")
+            raise click.UsageError(f"{option.opts[-1]} is given {len(given)} times, and takes one value", context)
     if rest and isinstance(command, click.Group) and (inner := command.get_command(context, rest[0])):
         _check_repeated_flags(click.Context(inner, context, rest[0]), rest[1:])
 

@@ -52,7 +52,7 @@ def contents(folder: Path | str, hidden: bool = False) -> dict[str, bytes]:
 
 
 def transcribe(*arguments, **options) -> subprocess.CompletedProcess:
-    command = [*SPEECHAPP, "transcribe", *BASE, *map(str, arguments)]
+    command = [*SPEECHAPP, "transcribe", *(() if "--model" in arguments else BASE), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, timeout=300, **options)
 
 

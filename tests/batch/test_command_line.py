@@ -18,6 +18,7 @@ from tests.batch.commands import SPEECHAPP
     [
         ("transcribe --hints a x.wav --hints=b", "--hints"),
         ("convert x.json -oa --output-dir b", "--output-dir"),
+        ("transcribe --model base x.wav --model large", "--model"),
         ("history export -o a -o b", "--output"),
         ("--theme dark --theme light", "--theme"),
     ],
