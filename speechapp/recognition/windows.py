@@ -45,12 +45,14 @@ class Window:
     first: int  # the offset of the cut before its own audio
     stop: int  # the offset of the cut after it, or the window's length if no speech was cut
     positions: np.ndarray  # of each step
+    loud: np.ndarray  # for each step
     earliest: int = 0  # the position before which none of its own words starts
 
     @classmethod
     def of(cls, samples: np.ndarray) -> "Window":
         """One with no neighbours."""
-        return cls(samples, 0, len(samples), np.arange(0, max(1, len(samples)), STEP))
+        positions = np.arange(0, max(1, len(samples)), STEP)
+        return cls(samples, 0, len(samples), positions, np.zeros(len(positions), bool))
 
     def offset(self, position: int) -> int:
         """Negative for a position before the window. One in a silence that was left out is moved to its start."""
@@ -58,7 +60,13 @@ class Window:
         return index * STEP + min(position - int(self.positions[index]), STEP)
 
     def span(self, start: int, end: int) -> tuple[int, int]:
-        """The positions of a word's two offsets. It lies on one side of any silence that was left out."""
+        """The positions of a word's two offsets. It lies on one side of any silence that was left out.
+
+        Beside a pause, a model may start a word early or let it run on, so the quiet at its ends is taken off.
+        """
+        first = max(0, start) // STEP
+        if len(loud := first + np.flatnonzero(self.loud[first : max(0, end) // STEP + 1])):
+            start, end = max(start, int(loud[0] - 1) * STEP), min(end, int(loud[-1]) * STEP + 3 * STEP // 2)
         shifts = self.positions - STEP * np.arange(len(self.positions))
         shift = shifts[np.clip(max(self.first, (start + end) // 2) // STEP, 0, len(shifts) - 1)]
         return start + int(shift), end + int(shift)
@@ -172,7 +180,7 @@ class WindowCutter:
     ) -> Window:
         steps = self.steps[start:end] + ([rest] if rest else [])
         samples = np.frombuffer(b"".join(step.audio for step in steps), np.float32)
-        positions = np.array([step.position for step in steps])
+        positions, loud = np.array([step.position for step in steps]), np.array([step.is_loud for step in steps])
         overlap = LONGEST_WORD * STEP if self.cut_speech or first > self.cut else 0
         own = (first - start) * STEP, len(samples) if stop is None else (stop - start) * STEP
-        return Window(samples, *own, positions, earliest=max(0, steps[first - start].position - overlap))
+        return Window(samples, *own, positions, loud, earliest=max(0, steps[first - start].position - overlap))

@@ -1,5 +1,7 @@
 """Windows and seams, with no model: a word is a burst of noise, and a perfect hearer reports the bursts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -88,7 +90,7 @@ def after(old, new, drift=0):
     """What a second window gives, when the first was cut after the words `old`."""
     count = len(old.split())
     earlier = heard(f"{old} {new}")
-    window = Window(np.zeros(5 * RATE), 4800 * count, 5 * RATE, np.arange(0, 5 * RATE, STEP))
+    window = replace(Window.of(np.zeros(5 * RATE)), first=4800 * count)
     seam = Seam(earlier[count - 1], tuple(earlier[count:]))
     return seam.join(window, heard(f"{old.rstrip('.')} {new}", drift), ERROR)[0]
 
