@@ -7,6 +7,7 @@ import click
 
 from speechapp.cli.options import Command, decoding_options, model_options, speakers_option
 from speechapp.cli.terminal.live_run import Display
+from speechapp.cli.text_options import text_options
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.recognition.options import DecodingOptions
@@ -24,6 +25,7 @@ def live_options(command: Command) -> Command:
     @click.option("--theme", envvar="SPEECHAPP_THEME", metavar="NAME", help="light, dark, or one from the palette.")
     @model_options
     @decoding_options
+    @text_options()
     @speakers_option
     @functools.wraps(command)
     def with_live(

@@ -25,9 +25,13 @@ class DecodingOptions:
     language: str | None = None  # None: any that the model knows
     context: str | None = None  # None: short for a stream, and long for a file
     speakers: int | str | None = None  # "auto", or how many there are
+    clean: bool = False
+    replacements: tuple[tuple[str, str], ...] = ()  # rows of from and to
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", checked_language(self.language))
+        if self.clean and self.verbatim:
+            raise InvalidInputError("a clean read cannot be verbatim; choose one of the two")
         if self.context not in (None, *CONTEXTS):
             raise InvalidInputError(f"context must be {' or '.join(CONTEXTS)}, not {self.context!r}")
         check_speakers(self.speakers)

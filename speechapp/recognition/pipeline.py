@@ -15,6 +15,7 @@ from speechapp.recognition.options import DecodingOptions, with_command_hints
 from speechapp.recognition.speakers.channels import Channel, label_channels, moved
 from speechapp.recognition.warnings import file_warning
 from speechapp.text.dictation import dictate
+from speechapp.text.replacements import Replacements
 from speechapp.transcript import Segment, Transcript
 
 if TYPE_CHECKING:  # they import Numba, which a batch with nothing to do has no use for
@@ -81,6 +82,9 @@ class Transcription:
         for channel in recording.channels[len(self._channels) :]:
             yield from self._hear(channel)
         segments = self._with_speakers([self._dictated(heard) for heard in self._channels])
+        if options.replacements:  # the stream has done the words
+            table = Replacements(options.replacements)
+            segments = [replace(each, speaker=each.speaker and table.text(each.speaker)) for each in segments]
         transcript = self._models.transcript_of(self._on_its_clock(segments), options)
         warning = file_warning(transcript, recording, self.seconds, self._peak, options, self._models.languages)
         self.transcript = replace(transcript, warnings=(*recording.warnings, *filter(None, [warning])))

@@ -1,7 +1,7 @@
 """When heard words become final, and the text stage that writes them. Every rule runs on the audio's clock."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -9,11 +9,14 @@ from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.scheduler import Turn
 from speechapp.languages.codes import ENGLISH
 from speechapp.languages.identification import identify_in_context
+from speechapp.languages.rules import is_filler
 from speechapp.recognition.options import DecodingOptions
+from speechapp.text.clean import drop_disfluencies
 from speechapp.text.currency import drop_unspoken_currency
 from speechapp.text.fillers import drop_fillers
 from speechapp.text.hints import HintSpeller
 from speechapp.text.numbers import may_be_in_number, write_numbers
+from speechapp.text.replacements import Replacements
 from speechapp.text.sentences import with_own_marks
 from speechapp.text.verbatim import verbatim
 from speechapp.text.words import COMMAS, HeardWord, StyledWord
@@ -21,6 +24,7 @@ from speechapp.transcript import Segment, Word
 
 SHORT_PAUSE = round(0.5 * SAMPLE_RATE)  # closes a segment if its sentence is complete
 LONG_PAUSE = round(1.2 * SAMPLE_RATE)  # closes it in any case
+PAUSE_IN_NAME = 4 * SAMPLE_RATE  # except in the middle of what may be a row of the replacements
 LONGEST_SEGMENT = 15 * SAMPLE_RATE
 CONTEXT = 24  # words of earlier segments that are kept: a few more than a punctuator reads
 
@@ -59,6 +63,7 @@ class Segmenter:
         self._punctuator = None if options.verbatim else punctuator
         self._lookahead = self._punctuator.lookahead if self._punctuator else 1  # the next word may bring a better mark
         self._hints = HintSpeller(options.hints)
+        self._replacements = Replacements(options.replacements)
         self.state = SegmenterState()
 
     @property
@@ -73,10 +78,11 @@ class Segmenter:
         if not self.state.waiting:
             return []
         pause = max(0, settled - self.state.waiting[-1].end)
-        if pause >= LONG_PAUSE:
+        is_in_name = self._may_span([*(word.heard for word in self.state.decided), *self.state.waiting], None)
+        if pause >= (PAUSE_IN_NAME if is_in_name else LONG_PAUSE):
             return self._close_all(self._style(self.state.waiting, pause, turn))
 
-        judge = pause >= SHORT_PAUSE and not self.state.pause_judged
+        judge = pause >= SHORT_PAUSE and not self.state.pause_judged and not is_in_name
         if words or judge:
             styled = self._style(self.state.waiting, pause, turn)
             if judge and self._is_complete(styled, turn):
@@ -118,9 +124,18 @@ class Segmenter:
 
     def _close_due(self, now: int) -> list[Segment]:
         segments = []
-        while count := _due(self.state, now):
+        while count := _due(self.state, now, self._may_span):
             segments += self._close(count)
         return segments
+
+    def _may_span(self, words: Sequence[HeardWord], following: HeardWord | None) -> bool:
+        """Whether a row of the replacements may go on after these words. It is found only within one segment."""
+        if not self._options.replacements:
+            return False
+        if following and is_filler(following.text):
+            following = None
+        texts = [word.spelling or word.text for word in words if not is_filler(word.text)]
+        return self._replacements.may_span(texts, following and (following.spelling or following.text))
 
     def _close(self, count: int) -> list[Segment]:
         """The first `count` decided words as a segment, unless nothing of them is written."""
@@ -133,7 +148,8 @@ class Segmenter:
     def _segment(self, words: Sequence[StyledWord]) -> Segment | None:
         language = self._language_of(words)
         written = self._write(words, language or ENGLISH)
-        return Segment(tuple(map(_timed, written)), language=language) if written else None
+        segments = [Segment(tuple(map(_timed, written)), language=language)] if written else []
+        return next(iter(self._replacements.apply(segments) if self._options.replacements else segments), None)
 
     def _write(self, words: Sequence[StyledWord], language: str) -> list[StyledWord]:
         """A whole segment's last form, in which words may be joined or left out."""
@@ -143,7 +159,8 @@ class Segmenter:
         if self._options.verbatim:
             return verbatim(written, language)
         written = drop_fillers(self.state.final, written, language)
-        return write_numbers(written) if language == ENGLISH else written
+        written = write_numbers(written) if language == ENGLISH else written
+        return drop_disfluencies(written, language) if self._options.clean else written
 
     def _language_of(self, words: Sequence[StyledWord]) -> str | None:
         if stated := Counter(word.heard.language for word in words if word.heard.language):
@@ -158,7 +175,7 @@ def _ready(waiting: Sequence[HeardWord], lookahead: int) -> int:
     return max([0, len(waiting) - lookahead, *before_pauses])
 
 
-def _due(state: SegmenterState, now: int) -> int:
+def _due(state: SegmenterState, now: int, may_span: Callable[[Sequence[HeardWord], HeardWord | None], bool]) -> int:
     """How many decided words make the next segment, or 0 if it is still open."""
     words = state.decided
     if not words:
@@ -167,16 +184,21 @@ def _due(state: SegmenterState, now: int) -> int:
     pauses = [start - word.heard.end for word, start in zip(words, starts, strict=True)]
     deadline = words[0].heard.start + LONGEST_SEGMENT
     fitting = [i for i, word in enumerate(words) if i == 0 or word.heard.end <= deadline]
+    heard = [*(word.heard for word in words), *state.waiting[:1]]
+
+    def is_in_name(i: int) -> bool:
+        return i + 1 < len(heard) and may_span(heard[: i + 1], heard[i + 1])
+
     for i in fitting:
-        if words[i].ends_sentence or pauses[i] >= LONG_PAUSE:
+        if (words[i].ends_sentence or pauses[i] >= LONG_PAUSE) and not is_in_name(i):
             return i + 1
     if now < deadline:
         return 0
 
-    def merit(i: int) -> tuple[bool, bool, bool, int, int]:
+    def merit(i: int) -> tuple[bool, bool, bool, bool, int, int]:
         in_number = any(may_be_in_number(word.heard) for word in words[max(0, i - 1) : i + 1])
         long_enough = words[i].heard.end >= deadline - LONGEST_SEGMENT // 2
-        return not in_number, long_enough, words[i].mark in COMMAS, pauses[i], i
+        return not is_in_name(i), not in_number, long_enough, words[i].mark in COMMAS, pauses[i], i
 
     return max(fitting, key=merit) + 1
 

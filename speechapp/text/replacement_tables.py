@@ -39,6 +39,12 @@ def read_replacements(path: str | os.PathLike[str]) -> tuple[Row, ...]:
         raise InvalidInputError(f"{path}: {error}") from None
 
 
+def as_csv(rows: Iterable[Row]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([("from", "to"), *rows])
+    return text.getvalue()
+
+
 def _rows_of_two(text: str, delimiter: str) -> int:
     rows = (next(csv.reader([line[:10_000]], delimiter=delimiter), []) for line in text.split("\n")[:100])
     return sum(len(cells) > 1 and not any(cells[2:]) for cells in rows)

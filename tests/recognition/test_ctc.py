@@ -34,7 +34,7 @@ def test_a_wide_beam_sums_every_path(scores):
     expected = defaultdict(float)
     for _, text, score in every_path(scores):
         expected[" ".join(text.split())] += np.exp(score)
-    found = beam_search(scores, ALPHABET, width=1000, reach=200)
+    found = beam_search(scores, ALPHABET, width=1000, threshold=200)
     assert {ALPHABET.spell(letters): np.exp(score) for letters, score in found.items()} == pytest.approx(expected)
 
 

@@ -192,6 +192,14 @@ def test_each_sentence_has_its_true_language(chosen):
     assert main_language(segments, chosen) == "es"
 
 
+@pytest.mark.parametrize(
+    ("text", "code"), [("", "en"), ("Guten Morgen, wie geht es?", "de"), ("Доброе утро, как вы?", "ru")]
+)
+def test_the_language_of_a_text(text, code):
+    assert identify(text) == code
+    assert identify(text, ["en"]) == "en"
+
+
 def test_every_code_has_rules_if_only_empty_ones():
     assert [checked_language(code) for code in ("JA", "zh-CN", "nb_NO", None)] == ["ja", "zh", "no", None]
     assert {code for code in CODES if rules_of(code).openers} == set(EUROPEAN)
@@ -217,3 +225,23 @@ def test_a_hint_does_not_steer_to_another_form_of_an_ordinary_word():
         heard("a window on Kubernetis"), lambda match: match.stop - match.first == 1
     )
     assert [word.text for word in words] == ["a", "window", "on", "Kubernetes"]
+
+
+def test_a_clean_read_is_only_for_those_who_ask():
+    assert written("It is is in the, um, the car.") == "It is is in the the car."
+    assert written("It is is in the, um, the car.", clean=True) == "It is in the car."
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("I met Mary. _ Johnson left.", "I met P1 left."),
+        ("I met Mary, um, _ _ Johnson.", "I met P1."),
+        ("I met Mary. _ She left.", "I met Mary. | She left."),
+    ],
+)
+def test_a_stream_waits_for_the_rest_of_a_name_to_replace(script, expected):
+    segmenter, finals = Segmenter(DecodingOptions(replacements=(("Mary Johnson", "P1"),)), EUROPEAN, None), []
+    for word in heard(script):
+        finals += segmenter.advance([], word.start, None) + segmenter.advance([word], word.end, None)
+    assert " | ".join(segment.text for segment in finals + segmenter.flush(None)) == expected

@@ -10,6 +10,7 @@ import click
 
 from speechapp.cli.options import decoding_options, model_options, speakers_option
 from speechapp.cli.output import check_one_input_or_txt, output_options
+from speechapp.cli.text_options import text_options
 from speechapp.jobs.batch.outputs import OutputOptions
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.recognition.options import DecodingOptions
@@ -38,6 +39,7 @@ def _parse_time(context: click.Context, option: click.Parameter, text: str | Non
 @click.option("--scheduler", metavar="ADDRESS", help="Run the job on this Dask cluster.")
 @model_options
 @decoding_options
+@text_options()
 @speakers_option
 def command(
     paths: tuple[str, ...],

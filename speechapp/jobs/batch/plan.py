@@ -12,7 +12,7 @@ from typing import Any
 from speechapp.audio.files import AudioInfo, probe
 from speechapp.errors import SpeechappError, UnreadableAudioError
 from speechapp.formats.migrations import ALWAYS_DIGESTED, DEFAULT_MODELS_BEFORE_AUTO
-from speechapp.formats.private_files import move_to_cache, path_digest
+from speechapp.formats.private_files import cached_checkpoint, move_to_cache, path_digest
 from speechapp.formats.readers import read_transcript
 from speechapp.formats.writers import FORMATS
 from speechapp.jobs.batch.checkpoints import CheckpointFile, SavedWork
@@ -35,7 +35,7 @@ from speechapp.progress import Progress, Step, no_progress
 from speechapp.recognition.options import DecodingOptions, with_command_hints
 from speechapp.recognition.pipeline import Checkpoint
 from speechapp.recognition.speakers.channels import moved
-from speechapp.storage import digest
+from speechapp.storage import digest, make_private
 
 # What lies beside recordings in a real folder. If one of these is not audio, that is no failure.
 DOCUMENTS = "csv doc docx epub htm html key md mobi numbers odp ods odt pages pdf ppt pptx rst rtf tex xls xlsx xps"
@@ -186,16 +186,20 @@ def _plan_outputs(plan: Plan, source: Input, stem: Path, passes: int) -> Checkpo
     options = _with_model_of(outputs, plan.options)
     stamp = _model_stamp(options.model, _made_with(outputs, options))
     outputs = plan.outputs[source.name] = _made_with(outputs, options, stamp)
-    checkpoints = CheckpointFile(
-        outputs.checkpoint_path.absolute(), digest_values(contents, options.hearing_digest(stamp))
-    )
+    # A stream's state holds its last words as they were heard, names and all, so it may not lie beside the results.
+    is_private = bool(options.decoding.replacements)
+    path = cached_checkpoint(outputs.checkpoint_path) if is_private else outputs.checkpoint_path
+    checkpoints = CheckpointFile(path.absolute(), digest_values(contents, options.hearing_digest(stamp)))
     outputs.remember_input()
     unlabelled = _made_with(outputs, _without_speakers(options), stamp).rewrite() if options.decoding.speakers else None
     if unlabelled and unlabelled.is_current and (labelling := _label_json(plan, source, checkpoints, passes)):
         return labelling
     rewrite = outputs.rewrite()
     if rewrite is None and outputs.pending():
-        outputs.fetch_checkpoint()
+        if is_private:
+            make_private(path.parent)
+        else:
+            outputs.fetch_checkpoint()
         return checkpoints
     move_to_cache(outputs.checkpoint_path)
     for path in rewrite.left_alone if rewrite else ():

@@ -21,8 +21,11 @@ from speechapp.formats.runs import End, Header, Party, Record, header_fields, re
 from speechapp.jobs.live.backlog import chunk_files, leftover_seconds, read_leftovers
 from speechapp.jobs.live.saved_runs import FILE_MODE, FOLDER_MODE, SavedRun, missing_newline, open_private, runs_folder
 from speechapp.storage import replacing
+from speechapp.text.replacement_tables import as_csv, read_replacements
+from speechapp.text.replacements import Row
 from speechapp.transcript import Segment
 
+TABLE = "replacements.csv"  # it lies with the waiting audio, and goes when that does
 RETRY_SECONDS = 1.0  # a try may delete and rewrite a chunk of audio
 
 
@@ -42,7 +45,7 @@ class Autosave:
             self._resources = stack.pop_all()
 
     @classmethod
-    def begin(cls, header: Header) -> Self:
+    def begin(cls, header: Header, replacements: Sequence[Row] = ()) -> Self:
         folder, stem = runs_folder(), f"{header.started:%Y%m%d-%H%M%S}"
         try:
             folder.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
@@ -56,11 +59,19 @@ class Autosave:
                 autosave = on_failure.enter_context(closing(cls(run)))
                 for waiting in (run.waiting_audio, *run.backlog_folders(header.parties)):
                     waiting.mkdir(FOLDER_MODE, exist_ok=True)
+                if replacements:  # for a recovery
+                    with open_private(run.waiting_audio / TABLE, "wb") as file:
+                        file.write(as_csv(replacements).encode())
                 on_failure.pop_all()
         except OSError as error:
             raise SpeechappError(f"cannot save in {folder}: {error.strerror}; --no-save runs without") from error
         autosave.write_header(header)
         return autosave
+
+    def replacements(self) -> tuple[Row, ...]:
+        """Those that an unfinished run began with."""
+        path = self.run.waiting_audio / TABLE
+        return read_replacements(path) if path.exists() else ()
 
     def write_header(self, header: Header) -> None:
         self._write(to_line(header_fields(header)))

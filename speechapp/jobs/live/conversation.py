@@ -25,6 +25,7 @@ from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.transcriber import LiveTranscriber
 from speechapp.recognition.options import with_command_hints
 from speechapp.text.dictation import Dictation
+from speechapp.text.replacements import Replacements
 from speechapp.transcript import Segment, Word
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Side:
         stream = recognizer.open_stream(with_command_hints(decoding) if dictating else decoding)
         written = RunText(saved).transcript.segments
         self.party = party
+        self._replacements = Replacements(decoding.replacements)  # for labels; the stream does the words
         self.transcriber = LiveTranscriber(stream, recognizer.threads)
         self.dictation = Dictation(not decoding.verbatim, written) if dictating else None
         self.saved_until = max((each.end for each in saved if isinstance(each, Segment | Scratch)), default=0.0)
@@ -111,7 +113,7 @@ class Side:
             numbered = (f"{self.party.label or 'Speaker'} {number}" for number in itertools.count(1))
             self._labels[segment.speaker] = next(label for label in numbered if label not in self._used_labels)
             self._used_labels.add(self._labels[segment.speaker])
-        return replace(segment, speaker=self._labels[segment.speaker])
+        return replace(segment, speaker=self._replacements.text(self._labels[segment.speaker]))
 
     def forget_before(self, seconds: float) -> None:
         self.audio.forget_before(round(seconds * SAMPLE_RATE))

@@ -1,7 +1,7 @@
 """The user's choices for a live run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 
@@ -32,7 +32,8 @@ class LiveOptions:
 
     def to_saved(self) -> dict[str, Any]:
         """What a saved run must remember, to be finished as it began."""
-        saved = {**self.decoding.to_record(), "dictation": self.dictation, "keep_audio": self.keep_audio}
+        decoding = replace(self.decoding, replacements=())  # the names in a table must not outlive the run's audio
+        saved = {**decoding.to_record(), "dictation": self.dictation, "keep_audio": self.keep_audio}
         return saved if self.model.precision == ModelOptions.precision else saved | {"precision": self.model.precision}
 
     @classmethod

@@ -67,6 +67,7 @@ def _finish(run: SavedRun, recognizer_for: Callable[[ModelOptions], "Recognizer"
             autosave.write_header(Header(started, "unknown", "unknown", LiveOptions().to_saved(), run.guess_parties()))
         header, records = run.records()
         options, folders = LiveOptions.from_saved(header), run.backlog_folders(header.parties)
+        options = replace(options, decoding=replace(options.decoding, replacements=autosave.replacements()))
         if (seconds := max(map(leftover_seconds, folders))) > LONG_SECONDS:
             yield f"An interrupted run left {duration(seconds)} of audio, which is transcribed in spare moments."
         recognizer = recognizer_for(options.model)

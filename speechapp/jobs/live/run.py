@@ -59,7 +59,7 @@ class LiveRun:
                 if not source.recorded:
                     source.open()
                     on_failure.callback(source.close)
-            self._journal = Journal(Autosave.begin(header) if options.save else None)
+            self._journal = Journal(Autosave.begin(header, options.decoding.replacements) if options.save else None)
             on_failure.pop_all()
         self.events, self.text, self.saved = self._journal.events, self._journal.text, self._journal.saved
         folders = self.saved.backlog_folders(self.parties) if self.saved else [None] * len(sources)

@@ -87,11 +87,7 @@ def greedy_words(scores: np.ndarray, alphabet: Alphabet, first: int = 0, stop: i
 
 
 def beam_search(
-    scores: np.ndarray,
-    alphabet: Alphabet,
-    width: int,
-    threshold: float,
-    prior: Callable[[str], float] = lambda text: 0.0,
+    scores: np.ndarray, alphabet: Alphabet, width: int, threshold: float, prior: Callable[[str], float] = lambda _: 0.0
 ) -> dict[tuple[int, ...], float]:
     """Prefix beam search: the likeliest spellings, each with the log of the summed probability of its paths.
 

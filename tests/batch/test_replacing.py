@@ -1,0 +1,37 @@
+"""`transcribe --replace`"""
+
+from pathlib import Path
+
+import pytest
+
+from speechapp import SpeechappError
+from speechapp.jobs.batch import transcription
+from speechapp.jobs.batch.checkpoints import CheckpointFile
+from tests.batch.commands import contents, put
+
+JOB = ("transcribe", "in", "-o", "out", "-f", "json,txt", "--replace", "names.csv", "--clean")
+
+
+def test_outputs_follow_the_table_and_nothing_replaced_ever_lies_beside_them(run, model, monkeypatch):
+    def left_in_the_folder(*saved):
+        save(*saved)
+        seen.append(b"".join(contents("out", hidden=True).values()).lower())
+
+    seen, save = [], CheckpointFile.save
+    monkeypatch.setattr(CheckpointFile, "save", left_in_the_folder)
+    monkeypatch.setattr(transcription, "CHECKPOINT_SECONDS", 0)
+    put("in/a.flac")
+    for new in ("day", "evening"):
+        Path("names.csv").write_text(f"from,to\nMORNING,{new}\n")
+        assert run(*JOB).exit_code == 0
+        assert Path("out/a.txt").read_text().startswith(f"Good {new}")
+    assert (run(*JOB).stderr, model.loads) == ("1 already done.\n", 0)
+    assert len(seen) > 2 and b"morning" not in b"".join([*seen, *contents("out", hidden=True).values()]).lower()
+
+
+def test_a_bad_table_stops_the_job_before_any_work(run, model):
+    put("in/a.flac")
+    Path("names.csv").write_text("Ann,P1\nBob\n")
+    with pytest.raises(SpeechappError, match=r"names\.csv: line 2"):
+        run(*JOB)
+    assert not Path("out").exists()
