@@ -32,6 +32,6 @@ def test_outputs_follow_the_table_and_nothing_replaced_ever_lies_beside_them(run
 def test_a_bad_table_stops_the_job_before_any_work(run, model):
     put("in/a.flac")
     Path("names.csv").write_text("Ann,P1\nBob\n")
-    with pytest.raises(SpeechappError, match=r"names\.csv: line 2"):
-        run(*JOB)
+    result = run(*JOB)
+    assert result.exit_code and "names.csv: line 2" in result.stderr and result.stderr.count("\n") == 1
     assert not Path("out").exists()
