@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from speechapp.cli.encoding import named_encoding
 from speechapp.cli.options import Command
 from speechapp.recognition.options import DecodingOptions
 from speechapp.text.replacement_tables import read_replacements
@@ -22,7 +23,7 @@ def clean_option(default: bool = False) -> Callable[[Command], Command]:
 
 
 def _read_table(context: click.Context, option: click.Parameter, path: Path | None) -> tuple[Row, ...]:
-    return read_replacements(path) if path else ()
+    return read_replacements(path, named_encoding()) if path else ()
 
 
 replace_option = click.option(  # passes `replacements: tuple[Row, ...]`

@@ -30,6 +30,7 @@ from speechapp.recognition.speakers.labelling import Labelling, LiveLabeller
 from speechapp.recognition.speech_model import SpeechModel
 from speechapp.recognition.stream import Stream
 from speechapp.text.hints import clean_hints
+from speechapp.text.replacement_tables import Table, checked_replacements
 from speechapp.transcript import Segment, Transcript, milliseconds
 
 
@@ -88,6 +89,8 @@ class Recognizer:
         language: str | None = None,
         context: str | None = None,
         speakers: int | str | None = None,
+        clean: bool = False,
+        replacements: Table = (),
         split_channels: bool = False,
         dictation: bool = False,
         start: float = 0.0,
@@ -99,6 +102,7 @@ class Recognizer:
         `progress` is called with the seconds done and the seconds in all, if they are known. It may raise to cancel.
         """
         options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers)
+        options = replace(options, clean=clean, replacements=checked_replacements(replacements))
         with opened(audio, sample_rate, start, end) as recording:
             if split_channels:
                 recording.split_channels()
@@ -125,9 +129,12 @@ class Recognizer:
         language: str | None = None,
         context: str | None = None,
         speakers: int | str | None = None,
+        clean: bool = False,
+        replacements: Table = (),
     ) -> Stream:
         """Start a stream, loading the language model if these options need it."""
         options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers)
+        options = replace(options, clean=clean, replacements=checked_replacements(replacements))
         return self.open_stream(options, sample_rate)
 
     def align(

@@ -17,9 +17,9 @@ MAX_FILE_CHARACTERS = 2_000_000
 Table = Mapping[str, str] | Iterable[Row]
 
 
-def read_replacements(path: str | os.PathLike[str]) -> tuple[Row, ...]:
+def read_replacements(path: str | os.PathLike[str], encoding: str | None = None) -> tuple[Row, ...]:
     """CSV rows of from,to. Spreadsheets in much of the world save it with semicolons, and paste it with tabs."""
-    text = read_text(path, MAX_FILE_CHARACTERS)
+    text = read_text(path, MAX_FILE_CHARACTERS, encoding)
     delimiter = max(",;\t", key=lambda delimiter: _rows_of_two(text, delimiter))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     rows: list[Row] = []

@@ -10,6 +10,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from speechapp.languages.rules import is_english_word
+from speechapp.spacing import HAN, KANA, THAI
 from speechapp.text.words import SENTENCE_ENDS, capitalised
 from speechapp.transcript import Segment, Transcript, Word
 
@@ -18,7 +19,7 @@ Row = tuple[str, str]
 MIN_SIMILARITY = 0.7  # of a near miss: one wrong letter in four, or two in seven
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters is a token. Combining marks belong to a word.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED = HAN + KANA + THAI
 _LETTER = rf"(?:(?![{_UNSPACED}])[^\W_]|[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
 _TOKEN = re.compile(
     rf"\d+(?:[.,]\d+)+|{_LETTER}+(?<=[nN])['’][tT]\b|(?:(?<!\S)\.)?{_LETTER}+|[{_UNSPACED}+#&@%$€£=]"  # "don't", ".NET"

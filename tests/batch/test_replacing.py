@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-import pytest
-
-from speechapp import SpeechappError
 from speechapp.jobs.batch import transcription
 from speechapp.jobs.batch.checkpoints import CheckpointFile
 from tests.batch.commands import contents, put
+from tests.files.media import HELLO
 
 JOB = ("transcribe", "in", "-o", "out", "-f", "json,txt", "--replace", "names.csv", "--clean")
 
@@ -35,3 +33,8 @@ def test_a_bad_table_stops_the_job_before_any_work(run, model):
     result = run(*JOB)
     assert result.exit_code and "names.csv: line 2" in result.stderr and result.stderr.count("\n") == 1
     assert not Path("out").exists()
+
+
+def test_python_takes_a_dict(base_recognizer):
+    transcript = base_recognizer.transcribe(HELLO, clean=True, replacements={"good morning": "hi"})
+    assert transcript.text.startswith("Hi")

@@ -71,7 +71,7 @@ class Autosave:
     def replacements(self) -> tuple[Row, ...]:
         """Those that an unfinished run began with."""
         path = self.run.waiting_audio / TABLE
-        return read_replacements(path) if path.exists() else ()
+        return read_replacements(path, "utf-8") if path.exists() else ()
 
     def write_header(self, header: Header) -> None:
         self._write(to_line(header_fields(header)))
