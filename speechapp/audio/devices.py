@@ -9,6 +9,7 @@ from speechapp.audio.sources import DeviceError
 DEFAULT = "default"  # the `--device` for the default input
 SYSTEM = "system"  # the `--device` for what the computer is playing
 PULSE = "pulse"  # PortAudio's one way in to all the sources of PulseAudio or PipeWire
+MME_LENGTH = 31  # the oldest audio system of Windows cuts names to this
 LOOPBACK_NAMES = ("monitor", "blackhole", "soundflower", "loopback", "stereo mix", "cable output")
 SYSTEM_AUDIO_NEEDS = {
     "linux": "PulseAudio or PipeWire, with the packages pulseaudio-utils and libasound2-plugins",
@@ -61,9 +62,11 @@ def find_device(wanted: str | None, devices: list[Device]) -> Device:
     matches = [device for device in devices if wanted in (str(device.number), device.name)]
     if not matches and not wanted.isdecimal():
         matches = [device for device in devices if wanted.casefold() in device.name.casefold()]
+    matches = matches or [device for device in devices if _is_cut_from(device.name, wanted)]
     if not matches:
         raise DeviceError(f"no input device matches {wanted!r}", "`speechapp devices` lists them.")
-    names = sorted({device.name for device in matches})  # Windows lists a device once for each of its audio systems
+    listed = {device.name for device in matches}  # Windows lists a device once for each of its audio systems
+    names = sorted(name for name in listed if not any(_is_cut_from(name, other) for other in listed))
     if len(names) > 1:
         raise DeviceError(f"{wanted!r} matches several devices: {', '.join(map(repr, names))}", "Give its number.")
     return matches[0]
@@ -80,6 +83,10 @@ def has_gone(device: Device) -> bool:
     """The sound server moves a stream to another source when its own goes, and says nothing."""
     sources = [] if device.through_pulse is None else sound_server.sources()
     return bool(sources) and all(source.name != device.name for source in sources)
+
+
+def _is_cut_from(name: str, whole: str) -> bool:
+    return len(whole) > MME_LENGTH and name.casefold().rstrip() == whole[:MME_LENGTH].casefold().rstrip()
 
 
 def _system_audio(devices: list[Device]) -> Device:

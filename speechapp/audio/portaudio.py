@@ -1,5 +1,6 @@
 """PortAudio, kept from hanging the program: with a device that has gone away, any of its calls may never return."""
 
+import ctypes
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ from speechapp.audio.sources import DeviceError
 Result = TypeVar("Result")
 
 PATIENCE = 4.0  # seconds; a Bluetooth headset can take three to wake
+COINIT_MULTITHREADED = 0
 
 _streams: set[Any] = set()  # those that are open
 _calls: set[threading.Thread] = set()  # those that have not returned
@@ -108,6 +110,8 @@ def _call(
 
     def run() -> None:
         try:
+            if sys.platform == "win32":  # WASAPI needs COM on the calling thread. It stays, as the stream outlives that
+                ctypes.windll.ole32.CoInitializeEx(None, COINIT_MULTITHREADED)
             outcome.set_result(function())
         except Exception as error:
             outcome.set_exception(error)

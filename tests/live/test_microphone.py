@@ -1,3 +1,4 @@
+import ctypes
 import sys
 import threading
 import time
@@ -156,6 +157,30 @@ def test_a_device_that_cannot_be_found_gets_its_cure(wanted, message, monkeypatc
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(DeviceError, match=message):
         find_device(wanted, DEVICES[:2])
+
+
+LONG_NAME = "Microphone Array (Realtek High Definition Audio)"
+
+
+@pytest.mark.parametrize("wanted", [LONG_NAME, LONG_NAME.lower(), "realtek", LONG_NAME[:31]])
+@pytest.mark.parametrize("listed", [[LONG_NAME[:31]], [LONG_NAME[:31], LONG_NAME]])
+def test_a_name_that_mme_cut_short_is_the_same_device(wanted, listed):
+    inputs = [Device(number, name, 48_000, 2) for number, name in enumerate(["Headset", *listed])]
+    assert find_device(wanted, inputs).name in listed
+
+
+def test_on_windows_a_stream_is_opened_on_a_thread_that_has_set_up_com(plug_in, monkeypatch):
+    plug_in(Hardware("Desk"))
+    source, with_com, starters, start = Microphone(), [], [], FakeStream.start
+    ole32 = SimpleNamespace(CoInitializeEx=lambda *_: with_com.append(threading.current_thread()))
+    monkeypatch.setattr(ctypes, "windll", SimpleNamespace(ole32=ole32), raising=False)
+    monkeypatch.setattr(portaudio, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(
+        FakeStream, "start", lambda s: starters.append(threading.current_thread() in with_com) or start(s)
+    )
+    source.open()
+    source.close()
+    assert starters == [True]
 
 
 def test_devices_lists_inputs_with_their_names_as_text(plug_in):
