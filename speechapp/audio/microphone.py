@@ -114,7 +114,9 @@ class Microphone:
             portaudio.close_stream(stream)
         unread = [self._blocks.get() for _ in range(self._blocks.qsize())]
         converted = [self._convert(block) for block in unread if not isinstance(block, Dropout)]
-        return np.concatenate([*converted, self._resampler.resample_chunk(NO_SAMPLES, last=True)])
+        converted.append(self._resampler.resample_chunk(NO_SAMPLES, last=True))
+        del self._resampler  # soxr complains at exit of any that a thread still holds
+        return np.concatenate(converted)
 
     def _is_taken(self, device: Device) -> bool:
         """When a source goes, `default` or `system` may come to mean another party's."""

@@ -3,9 +3,9 @@
 import threading
 from typing import Any
 
-import pyperclip
 from textual.app import App
 
+from speechapp.clipboard import ClipboardError, copy_text
 from speechapp.formats.display import printable
 
 
@@ -25,7 +25,7 @@ def copy(app: App[Any], text: str, what: str) -> None:
 
 def _copy_to_system(app: App[Any], text: str, what: str) -> None:
     try:
-        pyperclip.copy(text)
+        copy_text(text)
         app.notify(f"Copied {what}.", timeout=2)
-    except (pyperclip.PyperclipException, OSError):
+    except ClipboardError:
         app.notify(f"Sent {what} to the terminal's clipboard. If it does not paste, install wl-clipboard or xclip.")

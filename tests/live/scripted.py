@@ -33,6 +33,12 @@ def speak(text, pause=1.0):
     return np.concatenate([*parts, np.zeros(round(pause * RATE))]).astype(np.float32)
 
 
+def speak_aloud(text, pause=1.0):
+    """With a faint tone in each word, for code that would take a steady level for silence."""
+    samples = speak(text, pause)
+    return (samples + (samples > 0) * LEVEL_STEP / 5 * np.sin(np.arange(len(samples)) / 3)).astype(np.float32)
+
+
 def as_bytes(samples):
     return (samples * 32768).round().astype("<i2").tobytes()
 

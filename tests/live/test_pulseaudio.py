@@ -1,14 +1,9 @@
 """End to end: a clip played into a real sound server, heard through sounddevice, transcribed by a real model."""
 
 import itertools
-import os
-import shutil
 import signal
-import subprocess
-import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 import pytest
@@ -17,75 +12,9 @@ import soundfile
 from speechapp.jobs.live.backlog import leftover_end
 from speechapp.jobs.live.recovery import finish_killed_runs
 from speechapp.jobs.live.saved_runs import find_run
-from tests.clips import RECORDINGS, text_of, wrong_words
+from tests.clips import text_of, wrong_words
 from tests.live.driving import REAL, Command, plain_words, records, run_command, saved_texts, wait_until
-from tests.live.scripted import RATE, speak
 from tests.live.terminal import Terminal
-
-pytestmark = pytest.mark.skipif(
-    not all(map(shutil.which, ["pulseaudio", "pactl", "paplay"])),
-    reason="needs pulseaudio, pulseaudio-utils, libasound2-plugins and libportaudio2",
-)
-
-
-class SoundServer:
-    """Its default input hears `room`, and its default output is `speakers`."""
-
-    def __init__(self, folder):
-        self.folder = folder
-
-    def start(self):
-        modules = [
-            f"module-native-protocol-unix socket={self.folder}/socket auth-anonymous=1",
-            "module-null-sink sink_name=room rate=48000 channels=2 norewinds=1",
-            "module-null-sink sink_name=speakers rate=44100 channels=2 norewinds=1",
-        ]
-        command = ["pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", *(f"--load={each}" for each in modules)]
-        private = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"], str(self.folder))
-        self.process = subprocess.Popen(command, env=os.environ | private, stderr=subprocess.DEVNULL)
-        wait_until(lambda: self._pactl("set-default-source", "room.monitor"))
-        wait_until(lambda: self._pactl("set-default-sink", "speakers"))
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-
-    def play(self, recording, sink):
-        soundfile.write(wav := self.folder / "clip.wav", *soundfile.read(RECORDINGS / f"{recording}.flac"))
-        subprocess.run(["paplay", "-d", sink, wav], check=True)
-
-    def let_the_room_hear_the_speakers(self):
-        assert self._pactl("load-module", "module-loopback", "source=speakers.monitor", "sink=room", "adjust_time=0")
-
-    def say(self, text):
-        """In the scripted recogniser's words, into the default output."""
-        soundfile.write(wav := self.folder / "said.wav", speak(text), RATE)
-        subprocess.run(["paplay", wav], check=True)
-
-    def plug_in_headphones(self):
-        assert self._pactl("load-module", "module-null-sink", "sink_name=headphones", "rate=48000", "norewinds=1")
-        self.play_through("headphones")
-
-    def play_through(self, sink):
-        assert self._pactl("set-default-sink", sink)
-
-    def remove(self, sink):
-        assert self._pactl("unload-module", str(1 + ["room", "speakers", "headphones"].index(sink)))
-
-    def _pactl(self, *arguments):
-        return subprocess.run(["pactl", *arguments], capture_output=True).returncode == 0
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
-        monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/socket")
-        server = SoundServer(Path(folder))
-        try:
-            server.start()
-            yield server
-        finally:
-            server.stop()
 
 
 def test_plain_prints_the_words_of_a_clip(server, recognizer):

@@ -11,14 +11,15 @@ from speechapp.jobs.model_options import ModelOptions
 @click.option("--device", metavar="NAME|N|system", help="The input to test.")
 @model_options
 def command(device: str | None, model: ModelOptions) -> None:
-    """Check the microphone, the models and this machine's speed."""
+    """Check the microphone, the models, this machine's speed and the desktop."""
     from speechapp.audio import portaudio
     from speechapp.cli.terminal.console import exit_now, quiet_c_libraries
+    from speechapp.desktop.current import examine_desktop
     from speechapp.formats.display import printable
     from speechapp.jobs.doctor import examine
 
     with quiet_c_libraries(), loading_progress() as progress:
-        findings = list(examine(device, model, progress))
+        findings = [*examine(device, model, progress), *examine_desktop()]
     for finding in findings:
         label, colour = (
             ("FAULT", "red") if finding.is_fault else ("note", "yellow") if finding.cure else ("ok", "green")

@@ -1,0 +1,1 @@
+"""Dictation: one press of a key becomes one text."""

@@ -1,0 +1,141 @@
+"""Dictation that stays running: presses → the recording thread → the inference thread → the delivery thread.
+
+Each thread takes the presses in order, and none waits for the next, so the user can talk again while the last text is
+still being made or typed.
+"""
+
+import itertools
+import queue
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Protocol
+
+from speechapp.audio.sources import AudioSource
+from speechapp.errors import SpeechappError
+from speechapp.formats.runs import Party
+from speechapp.jobs.dictation.recording import Press
+from speechapp.jobs.dictation.transcription import save, text_to_type, transcribe
+from speechapp.jobs.live.options import LiveOptions
+
+if TYPE_CHECKING:
+    from speechapp import Recognizer
+
+
+class Listener(Protocol):
+    """Called from the session's threads. Only `deliver` may take long."""
+
+    def listening(self, is_listening: bool) -> None:
+        """True once audio flows."""
+
+    def deliver(self, text: str, withheld: str) -> None:
+        """`withheld` is a reason not to type it, if there is one."""
+
+    def tell(self, message: str) -> None: ...
+
+
+class Session:
+    """It records from the start. The texts come once it has been given a recognizer."""
+
+    def __init__(self, source: AudioSource, options: LiveOptions, limit: float, listener: Listener) -> None:
+        """`limit` is the most seconds that one press may last."""
+        self.error: Exception | None = None  # a fault of our own, which has ended it
+        self.failed = threading.Event()
+        self._source, self._options, self._limit, self._listener = source, options, limit, listener
+        self._recognizer: Recognizer | None = None
+        self._lock = threading.RLock()
+        self._held: Press | None = None
+        self._last = Press()
+        self._to_record, self._to_transcribe, self._to_deliver = (queue.Queue[Callable[[], None]]() for _ in range(3))
+        self._work_through(self._to_record, "recording")
+        self._work_through(self._to_deliver, "delivery")
+
+    def begin(self, recognizer: "Recognizer") -> None:
+        self._recognizer = recognizer
+        self._work_through(self._to_transcribe, "inference")
+
+    @property
+    def state(self) -> str:
+        if self._recognizer is None:
+            return "loading"
+        if held := self._held:
+            return "listening" if held.begun.is_set() else "opening"
+        return "transcribing" if self._to_transcribe.unfinished_tasks or self._to_deliver.unfinished_tasks else "ready"
+
+    def start(self) -> Press:
+        with self._lock:
+            if self._held is None:
+                self._last.tail = 0  # or its tail would hold up this one's first word
+                self._held = self._last = press = Press()
+                self._to_record.put(lambda: self._record(press))
+                self._to_transcribe.put(lambda: self._transcribe(press))
+            return self._held
+
+    def stop(self) -> None:
+        with self._lock:
+            if self._held:
+                self._held.released, self._held = time.monotonic(), None
+
+    def toggle(self) -> None:
+        with self._lock:
+            self.stop() if self._held else self.start()
+
+    def cancel(self) -> None:
+        """Nothing of the last press is typed or saved, unless its text has been made already."""
+        with self._lock:
+            self._last.cancelled = True
+            self.stop()
+
+    def interrupt(self) -> None:
+        """End a press that the user has not, as when the program is told to quit."""
+        with self._lock:
+            if self._held:
+                self._held.problem, self._held.cut_short = "dictation was interrupted", True
+            self.stop()
+
+    def _record(self, press: Press) -> None:
+        def announce() -> None:
+            press.begun.set()
+            self._listener.listening(True)
+
+        press.record(self._source, self._limit, announce)
+        with self._lock:
+            if self._held is press:
+                self._held = None
+        if press.begun.is_set():
+            self._listener.listening(False)
+        press.begun.set()
+
+    def _transcribe(self, press: Press) -> None:
+        assert self._recognizer
+        try:
+            wanted = itertools.takewhile(lambda _: not press.cancelled, press.blocks())
+            segments, seconds = transcribe(self._recognizer, self._options, wanted)
+        except SpeechappError as error:
+            return self._listener.tell(str(error))
+        if press.cancelled:
+            return None
+        text = text_to_type(segments)
+        if text and self._options.save:
+            try:
+                header = self._options.header([self._source], (Party(),))
+                save(segments, seconds, replace(header, started=press.started))
+            except (SpeechappError, OSError) as error:
+                self._listener.tell(f"this text is not in the history: {error}")
+        withheld = press.problem if text and press.cut_short else ""
+        if text:
+            self._to_deliver.put(lambda: self._listener.deliver(text, withheld))
+        return self._listener.tell(press.problem) if press.problem and not withheld else None
+
+    def _work_through(self, tasks: "queue.Queue[Callable[[], None]]", name: str) -> None:
+        def work() -> None:
+            try:
+                while True:
+                    tasks.get()()
+                    tasks.task_done()
+            except Exception as error:
+                self.error = error
+                self.failed.set()
+
+        threading.Thread(target=work, name=name, daemon=True).start()
