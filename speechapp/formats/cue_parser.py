@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 _TIME = r"-?\d{1,5}:\d{1,2}(?::\d{1,2})?(?:[.,]\d{1,9})?"
@@ -41,7 +41,8 @@ def parse_cues(text: str, warn: Callable[[str], object]) -> ParsedFile:
     lines = text.split("\n")
     is_vtt = bool(_SIGNATURE.match(text))
     timings = {at: timing for at in range(len(lines)) if (timing := _timing(lines, at))}
-    unpadded = _has_unpadded_milliseconds([timing.group(1, 2) for timing in timings.values()])
+    times = [time for timing in timings.values() for time in timing.group(1, 2)]
+    unpadded = _has_unpadded_milliseconds(times)
     cues: list[ParsedCue] = []
     header: list[list[str]] = []
     notes: list[list[str]] = []
@@ -68,13 +69,15 @@ def parse_cues(text: str, warn: Callable[[str], object]) -> ParsedFile:
             block.append(line)
         elif _LOOKS_TIMED.match(line) and (opens or _follows_identifier(lines, at, is_vtt)) and at - 1 not in timings:
             raise ValueError(f"line {at + 1}: cannot read the times in {line.strip()[:80]!r}")
-        elif not cues:
+        elif opens and line.strip() == str(len(cues) + 1) and _is_stray_number(lines, at, timings):
+            pass
+        elif cues:
+            cues[-1].lines.append(line.strip())
+        else:
             warn(f"line {at + 1} is in no cue, and is left out: {line.strip()[:80]!r}")
-        elif not (opens and line.strip() == str(len(cues) + 1) and not "".join(lines[at + 1 : at + 3]).strip()):
-            cues[-1].lines.append(line.strip())  # unless it is the number of a cue that was cut off
     if is_joined:  # HLS repeats a cue in each segment that it reaches into
         cues = list({(cue.start, cue.end, *cue.lines): cue for cue in cues}.values())
-    if any(_is_unpadded(timing[1]) for timing in timings.values()):
+    if _is_unpadded(times):
         _put_in_turn(cues)
     return ParsedFile(is_vtt, _text_of(header), cues, _text_of(notes))
 
@@ -92,6 +95,12 @@ def _follows_identifier(lines: list[str], at: int, is_vtt: bool) -> bool:
     return _opens_block(lines, at - 1) and (is_vtt or bool(_NUMBER.fullmatch(lines[at - 1])))
 
 
+def _is_stray_number(lines: list[str], at: int, timings: Container[int]) -> bool:
+    """That of a cue which was cut off, or which has a blank line before its times."""
+    following = next((after for after in range(at + 1, len(lines)) if lines[after].strip()), None)
+    return following is None or following in timings
+
+
 def _timing(lines: list[str], at: int) -> re.Match[str] | None:
     """Within a cue's text, two times and an arrow start another cue only if they can be nothing else."""
     timing = TIMING_LINE.match(lines[at])
@@ -101,7 +110,7 @@ def _timing(lines: list[str], at: int) -> re.Match[str] | None:
         return None
     if _opens_block(lines, at - 1):  # it has a number or an identifier
         return timing
-    is_exact = _NUMBER.fullmatch(lines[at - 1]) or all(re.search(r"[.,]\d{3}$", time) for time in timing.group(1, 2))
+    is_exact = _NUMBER.fullmatch(lines[at - 1]) or all(re.search(r"[.,]\d+$", time) for time in timing.group(1, 2))
     return timing if is_exact and _SETTINGS.fullmatch(timing[3]) else None
 
 
@@ -117,21 +126,21 @@ def _parts(time: str) -> tuple[list[str], str]:
     return (parts[:-1], parts[-1]) if len(parts) == 4 or re.search("[.,]", time) else (parts, "")
 
 
-def _is_unpadded(time: str) -> bool:
-    return any(len(part) == 1 for part in _parts(time)[0][1:])
+def _is_unpadded(times: list[str]) -> bool:
+    fields = [part for time in times for part in _parts(time)[0][1:]]
+    return any(len(part) == 1 for part in fields) and not any(re.match(r"0\d", part) for part in fields)
 
 
-def _has_unpadded_milliseconds(times: list[tuple[str, ...]]) -> bool:
+def _has_unpadded_milliseconds(times: list[str]) -> bool:
     """Teams pads no field with zeros, so that its 0:0:3.50 is 3 s and 50 ms, and comes before its 0:0:3.120."""
-    flat = list(itertools.chain(*times))
-    fractions = [_parts(time)[1] for time in flat]
-    if not any(map(_is_unpadded, flat)) or any(re.match(r"0\d|\d{4}", fraction) for fraction in fractions):
+    fractions = [_parts(time)[1] for time in times]
+    if not _is_unpadded(times) or any(re.match(r"0\d|\d{4}", fraction) for fraction in fractions):
         return False
 
     def disorder(unpadded: bool) -> int:
-        return sum(a > b for a, b in itertools.pairwise(_milliseconds(time, unpadded) for time in flat))
+        return sum(a > b for a, b in itertools.pairwise(_milliseconds(time, unpadded) for time in times))
 
-    return disorder(True) < disorder(False) or (disorder(True) == disorder(False) and 3 in map(len, fractions))
+    return 3 in map(len, fractions) or disorder(True) < disorder(False)
 
 
 def _put_in_turn(cues: list[ParsedCue]) -> None:

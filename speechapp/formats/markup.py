@@ -128,7 +128,7 @@ def _as_override(tag: str) -> str:
 def without_overrides(markup: str, styles: str) -> str:
     """ASS's italics, bold and underlines in angle brackets, without its other tags. `styles` are on at first."""
     written, wanted, opened = "", set(styles), ""
-    for text, tag in itertools.zip_longest(*[iter(_TAGS.split(markup))] * 2, fillvalue=""):
+    for text, tag in _texts_and_tags(markup):
         if text.strip() and set(opened) != wanted:
             opened = "".join(sorted(wanted))
             written += _closing(written) + "".join(f"<{style}>" for style in opened)
@@ -211,19 +211,25 @@ def _spaced_as(old: str, new: str) -> str:
 
 def _marked_words(markup: str) -> list[str]:
     """The markup cut where its words begin. A tag goes with the word that it opens or closes."""
-    words, waiting = [""], " "
-    for text, tag in itertools.zip_longest(*[iter(_TAGS.split(markup))] * 2, fillvalue=""):
-        for piece in split_words(html.unescape(text).rstrip()):
-            before = plain_text(words[-1])
-            if not before or len(split_words(before + plain_text(waiting) + piece)) > 1:
-                words.append("")
+    words: list[str] = []
+    space, opening = " ", ""  # which wait for the next word
+    for text, tag in _texts_and_tags(markup):
+        text = html.unescape(text)
+        for piece in split_words(text.rstrip()):
             bare = piece.lstrip()
-            words[-1] += piece.removesuffix(bare) + waiting + escape(bare)
-            waiting = ""
-        waiting += re.search(r"\s*\Z", html.unescape(text))[0]  # type: ignore[index]
-        if tag.startswith("</") and not waiting:
+            space += piece.removesuffix(bare)
+            if not words or len(split_words(plain_text(words[-1]) + space + bare)) > 1:
+                words.append("")
+            words[-1] += space + opening + escape(bare)
+            space = opening = ""
+        space += text[len(text.rstrip()) :]
+        if tag.startswith("</") and words and not opening:
             words[-1] += tag
         else:
-            waiting += tag
-    words[-1] += waiting
-    return [word for word in words if word]
+            opening += tag
+    return [*words[:-1], "".join(words[-1:]) + opening]
+
+
+def _texts_and_tags(markup: str) -> Iterator[tuple[str, str]]:
+    pieces = _TAGS.split(markup)
+    return zip(pieces[::2], [*pieces[1::2], ""], strict=True)

@@ -44,6 +44,8 @@ def read_text(path: str | os.PathLike[str], limit: int = MAX_CHARACTERS, encodin
     readings = _readings(content, checked_encoding(encoding))
     if not readings:
         cause = f"not {encoding} text" if encoding else "not text, or in an encoding that --encoding NAME must give"
+        if b"\0" in content:
+            cause = f"not text: it has a NUL byte, on line {len(content[: content.index(0) + 1].splitlines())}"
         raise SpeechappError(f"{path}: {cause}")
     if not encoding and all(names[0] in LEGACY for names in readings.values()) and (line := _damaged_line(content)):
         raise SpeechappError(f"{path}: line {line} is not UTF-8, as the rest is; type it again, or use --encoding NAME")

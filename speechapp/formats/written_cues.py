@@ -37,6 +37,10 @@ class WrittenCue(NamedTuple):
 def cues_to_write(transcript: Transcript, layout: Layout, labelled: bool) -> list[WrittenCue]:
     """`labelled` says whether speakers' names go in the text."""
     cues = list(_cues(transcript, layout, labelled))
+    for at, (cue, following) in enumerate(itertools.pairwise(cues)):
+        is_new = cue.voices[0].source is UNSTYLED
+        if is_new and following.voices[0].source is not UNSTYLED and cue.start < following.start - GAP_MS < cue.end:
+            cues[at] = cue._replace(end=following.start - GAP_MS)  # it would stay on into one of the user's
     return _lengthened(cues, layout.max_cps) if layout.max_cps else cues
 
 

@@ -64,8 +64,20 @@ def load(tmp_path):
         SRT.replace("\n\n", "\n"),
         SRT.replace("\n\n", "\n \n\n").replace(" --> ", "-->"),
         SRT + "3\n00:00:15,000 --> 00:00:16,000\n\n",
+        SRT.replace("\n", "\n\n"),
+        SRT + "3",
     ],
-    ids=["clean", "CRLF", "no final blank line", "no numbers", "no blank lines", "odd spaces", "an empty cue"],
+    ids=[
+        "clean",
+        "CRLF",
+        "no final blank line",
+        "no numbers",
+        "no blank lines",
+        "odd spaces",
+        "empty cue",
+        "double",
+        "cut off",
+    ],
 )
 def test_srt_keeps_its_cues_and_no_timecode_is_a_word(load, saved):
     transcript = load(saved)

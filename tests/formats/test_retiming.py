@@ -1,10 +1,11 @@
 import itertools
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speechapp import Segment, Word
+from speechapp.formats import markup
 from speechapp.formats.retiming import with_text
 from tests.formats.speech import said
 
@@ -41,3 +42,18 @@ def test_line_breaks_and_words_in_pieces_survive(text):
     words = Word(" A", 0, 1, 1), Word(" well", 1, 2, 1), Word("-known", 2, 3, 1), Word(" fact", 3, 4, 1)
     corrected = with_text([Segment(words)], 0, text)
     assert (corrected.text, spans(corrected)[-1]) == (text, (3, 4))
+
+
+WORDS = ["one", "two,", "R&amp;D", "天気", "です。"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    st.lists(st.sampled_from([*WORDS, " ", " ", "\n", "<i>", "</i>", r"{\fnArial Black}"]), max_size=8).map("".join),
+    st.lists(st.sampled_from([*WORDS, " ", " "]), min_size=1, max_size=6).map("".join).map(markup.plain_text),
+)
+def test_a_corrected_cue_has_the_new_words_and_all_its_tags(old, text):
+    new = markup.with_words(old, text)
+    assert "".join(markup.plain_text(new).split()) == "".join(text.split())
+    assert "\n" in new or markup.plain_text(new).split() == text.split()
+    assert [new.count(tag) for tag in ("<i>", "</i>", "Arial")] == [old.count(tag) for tag in ("<i>", "</i>", "Arial")]

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speechapp import Segment, Transcript, Word
+from speechapp.formats.shifting import with_cue_times
 from speechapp.formats.writers import Layout, render_text
 from tests.files.media import PICTURE, ffmpeg
 from tests.formats.speech import said
@@ -101,6 +102,11 @@ def test_brief_interruptions_are_labelled_and_do_not_flash():
     cues = cues_of(said(LONG, speaker="Ann"), *replies)
     assert " ".join(text[5:] for _, _, text in cues if text.startswith("Bob: ")) == "Yes. Right. I see."
     assert all(round(end - start, 3) >= 5 / 6 for start, end, _ in cues)
+
+
+def test_a_new_cue_ends_before_one_that_the_user_has_timed():
+    timed = with_cue_times(said("Second.", start=0.8), 0.7, 2)
+    assert cues_of(said("First."), timed) == [(0, 0.61, "First."), (0.7, 2, "Second.")]
 
 
 def test_a_label_is_never_alone():
