@@ -40,6 +40,10 @@ no
 00:00:05.000 --> 00:00:07.000 align:start position:0%
 no
 thank<00:00:05.600><c> you</c><00:00:06.100><c> all</c>
+
+00:00:07.000 --> 00:00:07.400 align:start position:0%
+<c.colorCCCCCC>thank you all
+ </c>
 """
 
 
