@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from speechapp.languages.codes import CODES, ENGLISH, EUROPEAN
-from speechapp.languages.rules import is_english_word, is_filler
+from speechapp.languages.rules import is_english_word
 from speechapp.transcript import Segment
 
 # Common in English, and words of none of the other European languages.
@@ -15,9 +15,11 @@ ENGLISH_ONLY = frozenset(
     "why where yeah yes well right very much any can don't it's i'm that's i've you're didn't thank thanks please "
     "good something just into out".split()
 )
+MURMUR = re.compile(r"(?i)u+h+m*|u+m+|erm*|m+h*m+|h+m+|huh")  # of no language
 MIN_ENGLISH_SHARE = 0.2  # of the words are those. English has a third, and a quoted title in another language less
-MAX_REPLY_WORDS = 2  # a reply this short, such as "Okay.", says nothing of its language
-# By how many nats the identifier must prefer another language to that of the speech around, and to the user's choice.
+MAX_REPLY_WORDS = 2  # a reply this short, such as "Okay.", says little of its language
+# By how many nats the identifier must prefer another language to that of the speech around. It takes the second to
+# overrule the user's choice, or to switch for a reply.
 SWITCH_MARGIN, OVERRULE_MARGIN = 6.0, 15.0
 ENOUGH_CHARACTERS = 5000
 
@@ -32,9 +34,10 @@ def identify_in_context(text: str, among: Collection[str], around: str | None, c
     if len(among) == 1:
         return next(iter(among))
     sample = " ".join(text.split()[:: 1 + len(text) // ENOUGH_CHARACTERS])[: 2 * ENOUGH_CHARACTERS]
-    words = [word for word in re.findall(r"[^\W\d_]+(?:['’][^\W\d_]+)?", sample) if not is_filler(word)]
+    words = [word for word in re.findall(r"[^\W\d_]+(?:['’][^\W\d_]+)?", sample) if not MURMUR.fullmatch(word)]
     is_english = all(is_english_word(w) or (i and w.isascii() and w[0].isupper()) for i, w in enumerate(words))  # names
-    if len(words) <= MAX_REPLY_WORDS and (is_english or (sample.isascii() and len(sample.split()) == 1)):
+    is_reply = len(words) <= MAX_REPLY_WORDS
+    if is_reply and is_english:
         return around or chosen
     # The identifier takes a second to load, which plain English is spared.
     is_plain = is_english and (around or chosen) in (None, ENGLISH)
@@ -43,7 +46,10 @@ def identify_in_context(text: str, among: Collection[str], around: str | None, c
         return ENGLISH
     import py3langid
 
-    margins = {around or chosen or ENGLISH: SWITCH_MARGIN, chosen: OVERRULE_MARGIN}
+    margins = {
+        around or chosen or ENGLISH: OVERRULE_MARGIN if is_reply and around else SWITCH_MARGIN,
+        chosen: OVERRULE_MARGIN,
+    }
     scores = {code: score + margins.get(code, 0) for code, score in py3langid.rank(sample.lower()) if code in among}
     return max(scores, key=scores.__getitem__, default=around or chosen)
 

@@ -19,6 +19,7 @@ class Rules:
     dotted_ordinals: bool = False
     openers: frozenset[str] = frozenset()
     articles: frozenset[str] = frozenset()
+    sentence_starters: frozenset[str] = frozenset()
     spaced_marks: frozenset[str] = frozenset()
     fillers: str = "(?!)"
     no_comma_after: frozenset[str] = frozenset()
@@ -53,7 +54,7 @@ def is_abbreviation(word: str, language: str | None, following: str = "") -> boo
     # A word that is no name has its capital because a sentence starts: "plan B. Then", "es waren 3. Die".
     if not (is_ordinal or is_initial) or (language in (ENGLISH, None) and is_english_word(following)):
         return False
-    return following.lower() not in rules.openers | rules.articles
+    return following.lower() not in rules.openers | rules.articles | rules.sentence_starters
 
 
 @cache

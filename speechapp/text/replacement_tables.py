@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from speechapp.errors import InvalidInputError
 from speechapp.formats.text_files import read_text
@@ -22,21 +22,27 @@ def read_replacements(path: str | os.PathLike[str], encoding: str | None = None)
     text = read_text(path, MAX_FILE_CHARACTERS, encoding)
     delimiter = max(",;\t", key=lambda delimiter: _rows_of_two(text, delimiter))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows: list[Row] = []
     try:
-        for cells in ([cell.strip() for cell in cells] for cells in reader):
-            is_heading = not rows and [cell.lower() for cell in cells[:2]] in (["from", "to"], ["sep=", ""])
-            if is_heading or not any(cells):
-                continue
-            if len(cells) < 2 or any(cells[2:]):
-                raise csv.Error(f"a row needs two cells, from and to; put quotes around one with a {delimiter!r} in it")
-            rows.append((cells[0], cells[1]))
+        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader if "".join(cells).strip()]
+        return checked_replacements(_rows(lines))
     except csv.Error as error:
         raise InvalidInputError(f"{path}: line {reader.line_num}: {error}") from None
-    try:
-        return checked_replacements(rows)
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
+
+
+def _rows(lines: Sequence[tuple[int, list[str]]]) -> Iterator[Row]:
+    """A heading says which column is which. Then there may be others, such as notes, and a title above it."""
+    headings = {number: names for number, cells in lines if {"from", "to"} <= set(names := [c.lower() for c in cells])}
+    first = min(headings, default=0)
+    names = headings.get(first, ["from", "to"])
+    for number, cells in lines:
+        names = headings.get(number, names)
+        if number in headings or (not any(cells[1:]) and (number < first or cells[0] == "sep=")):
+            continue
+        if len(cells) <= max(map(names.index, ("from", "to"))) or any(cells[len(names) :]):
+            raise InvalidInputError(f"line {number}: a row needs two cells, from and to; quote one that holds a comma")
+        yield cells[names.index("from")], cells[names.index("to")]
 
 
 def as_csv(rows: Iterable[Row]) -> str:
@@ -46,8 +52,9 @@ def as_csv(rows: Iterable[Row]) -> str:
 
 
 def _rows_of_two(text: str, delimiter: str) -> int:
-    rows = (next(csv.reader([line[:10_000]], delimiter=delimiter), []) for line in text.split("\n")[:100])
-    return sum(len(cells) > 1 and not any(cells[2:]) for cells in rows)
+    """How many of the first lines it parts in two. A heading counts for them all."""
+    rows = [next(csv.reader([line[:10_000].lower()], delimiter=delimiter), []) for line in text.split("\n")[:100]]
+    return sum(len(rows) if {"from", "to"} <= set(cells) else len(cells) > 1 and not any(cells[2:]) for cells in rows)
 
 
 def checked_replacements(table: Table) -> tuple[Row, ...]:

@@ -96,7 +96,8 @@ def test_it_counts_matches_and_finds_near_misses():
     [
         b'Zo\xc3\xab,P1\n"Lee, Ann",P2\num,',
         '\ufeffFrom,To\r\n Zoe\u0308 , P1\r\n\r\n"Lee,\u00a0Ann",P2,,\r\n,\r\num,\r\n'.encode(),
-        "sep=;\nfrom;to\nZoë;P1\nLee, Ann;P2\num;\n".encode("cp1252"),
+        "sep=;\nfrom;to\nZoë;P1\nLee, Ann;P2\num;\n".encode(),
+        'My names,,\nTo,From,Note\nP1,Zoë,x\nP2,"Lee, Ann",y\n,um,\n'.encode(),
         "Zoë\tP1\r\nLee, Ann\tP2\r\num\t\r\n".encode("utf-16"),
     ],
 )

@@ -89,6 +89,7 @@ def test_the_language_that_was_asked_for_decides_what_a_filler_is():
         "Am 3. Mai.",
         "Wir sehen uns am 3. Mai in Berlin. | Es waren nur 3. | Die anderen fehlten.",
         f"{ENGLISH_FIRST} | Wir sehen uns am 3. Mai in Berlin.",
+        "Er kommt um 8. | Wir warten auf ihn.",
         "Das ist z. B. Herr Dr. Müller.",
         "M. Dupont est arrivé. | Bonjour, Mme. Martin.",
         "Ask Dr. Smith at 3 p.m. today. | Thanks.",
@@ -143,6 +144,7 @@ def test_a_script_has_its_own_marks_and_spacing(language, script, spaced, expect
         ("Add ten to one of them, or two to three.", "Add 10 to one of them, or two to three."),
         ("It was twenty to thirty thousand.", "It was twenty to thirty thousand."),
         ("It was two or three hundred.", "It was two or three hundred."),
+        ("All in all the coffee was $4.30=four_thirty", "All in all the coffee was $4.30"),
         ("Lunch was $9 and coffee was $4.30=four_thirty", "Lunch was $9 and coffee was 4.30"),
         ("Lunch was $9 and coffee was $4.30=four_dollars_thirty", "Lunch was $9 and coffee was $4.30"),
     ],
@@ -182,6 +184,12 @@ def test_a_short_reply_has_the_language_around_it(reply):
     assert identify(reply) == main_language(segments_of(heard(reply))) == "en"
     german = segments_of(heard(f"{reply} Wir treffen uns morgen am Bahnhof. {reply}"))
     assert [segment.language for segment in german] == [None, "de", "de"]
+
+
+def test_a_strange_word_does_not_change_the_language():
+    assert [each.language for each in segments_of(heard(f"{ENGLISH_FIRST} Uh, Lysinopro. Mm-hmm mm-hmm."))] == [
+        "en"
+    ] * 3
 
 
 @pytest.mark.parametrize("chosen", [None, "en"])
