@@ -8,6 +8,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numba
@@ -18,11 +19,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from benchmarks.machine import cpu_name
-from speechapp.engine.kernels import amx
 from speechapp.engine.kernels.packing import Linear
+from speechapp.engine.kernels.source import amx
+from speechapp.engine.kernels.source.tiles import FLOAT32, INT8, INT16, Arithmetic
+from speechapp.engine.kernels.source.vectors import I8, I16
 from speechapp.engine.kernels.targets import TARGET
-from speechapp.engine.kernels.tiles import FLOAT32, INT8, Arithmetic
-from speechapp.engine.kernels.vectors import I8, I16
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.parakeet.features import normalise
 from speechapp.engine.parakeet.network import Parakeet
@@ -94,6 +95,9 @@ class Stopwatch(Workspace):
         self.seconds: dict[str, float] = defaultdict(float)
         self.operations: dict[str, float] = defaultdict(float)
 
+    def deferred(self) -> Any:
+        return nullcontext()  # so that each operation can be timed, with its call from Python
+
     def _timed(self, name: str, operations: float, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         start, inner = time.perf_counter(), sum(self.seconds.values())
         result = method(*arguments, **options)
@@ -106,10 +110,11 @@ class Stopwatch(Workspace):
         name = f"{x.shape[1]} → {layer.outputs}, {layer.panels.dtype}"
         return self._timed(name, 2 * x.size * layer.outputs, super().linear, x, layer, *rest, **options)
 
-    def attention(self, queries: Frames, *rest: Any) -> Frames:
+    def attention(self, queries: Frames, *rest: Any, rounded: bool) -> Frames:
         products = 3 if rest[-1] else 2  # relative positions need one more
         operations = 2 * products * queries.size * len(queries)
-        return self._timed("attention, float32", operations, super().attention, queries, *rest)
+        kind = "int16" if rounded and TARGET.has_pair_product else "float32"
+        return self._timed(f"attention, {kind}", operations, super().attention, queries, *rest, rounded=rounded)
 
     def depthwise(self, *arguments: Any, **options: Any) -> np.ndarray:
         return self._timed("depthwise convolution", 0, super().depthwise, *arguments, **options)
@@ -151,6 +156,8 @@ def main() -> None:
     runs = [{"whole window": seconds_for(run), **work.seconds} for _ in range(options.repeats + 1)][1:]
     int8_peak = matrix_unit_peak() if TARGET.has_matrix_unit else peak(INT8[TARGET.name], 4)
     peaks = {"int8": int8_peak, "float32": peak(FLOAT32, 1)}
+    if TARGET.has_pair_product:
+        peaks["int16"] = peak(INT16[TARGET.name], 2)
     print(f"{cpu_name()}, {TARGET.name}, {options.threads} threads, medians of {options.repeats}")
     print("One core's peak:", ", ".join(f"{kind} {rate / 1e9:.0f} GOPS" for kind, rate in peaks.items()), "\n")
     print("| Stage | ms | GOPS | Of peak |\n| --- | ---: | ---: | ---: |")

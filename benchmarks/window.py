@@ -29,7 +29,7 @@ from speechapp.models.loading import load_network
 from speechapp.recognition.ctc.model import WINDOW
 from speechapp.recognition.recognizer import Recognizer
 
-CALIBRATION_SECONDS = 240
+CALIBRATION_SECONDS = 60
 PARAKEET_WINDOW = 15 * SAMPLE_RATE
 REST = 0.25  # seconds; the longest that an idle pool spins is OpenMP's 200 ms
 OURS, REFERENCE = "speechapp int8", "PyTorch float32"

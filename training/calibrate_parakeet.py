@@ -5,6 +5,7 @@ python -m training.calibrate_parakeet DATA VOICES assets/calibration-parakeet.sa
 
 import argparse
 from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,9 @@ class Watcher(Workspace):
     def __init__(self) -> None:
         super().__init__()
         self.inputs: dict[int, list[Frames]] = defaultdict(list)
+
+    def deferred(self) -> Any:
+        return nullcontext()  # or an input would be copied before it was made
 
     def linear(self, x: Frames, layer: Linear, out: Frames, **options: Any) -> Frames:
         norm = options.get("norm")

@@ -14,6 +14,7 @@ from speechapp.engine.kernels.packing import Linear, Norm, pack
 from speechapp.progress import Progress, Step, no_progress
 
 SAMPLING_RATE = 16_000  # of every speech network here
+MOST_MAPPED = 100_000_000  # bytes. What was read stays in memory until the file is opened anew, which is slow
 PREPROCESSING_FILES = ("preprocessor_config.json", "processor_config.json")
 ACTIVATIONS = {
     "gelu": Activation.GELU,
@@ -43,6 +44,8 @@ class Tensors:
     def __init__(self, paths: Iterable[Path]) -> None:
         self.metadata: dict[str, str] = {}
         self._files: dict[str, Path] = {}
+        self._open_path, self._mapped_bytes = Path(), 0
+        self._open_file: Any = None
         for path in paths:
             try:
                 with safe_open(path, "numpy") as file:
@@ -57,8 +60,11 @@ class Tensors:
     def tensor(self, name: str, *shape: int) -> np.ndarray:
         if name not in self:
             raise CheckpointError(f"it has no tensor {name}")
-        with safe_open(self._files[name], "numpy") as file:  # anew each time, so that what was read leaves memory
-            tensor = file.get_tensor(name).astype(np.float32, copy=False)
+        if self._files[name] != self._open_path or self._mapped_bytes > MOST_MAPPED:
+            self._open_path, self._mapped_bytes = self._files[name], 0
+            self._open_file = safe_open(self._open_path, "numpy")
+        tensor = self._open_file.get_tensor(name).astype(np.float32, copy=False)
+        self._mapped_bytes += tensor.nbytes
         if shape and tensor.shape != shape:
             raise CheckpointError(f"{name} has shape {tensor.shape}, where config.json implies {shape}")
         return tensor

@@ -86,9 +86,8 @@ def self_attention(
     x: Frames, block: Attention, work: Workspace, norm: Norm | None = None, mask: Frames | None = None
 ) -> None:
     queries, keys, values = side_by_side(project(x, block.query_key_value, work, "wide", norm), 3)
-    mixed = work.attention(
-        queries, keys, values, block.heads, work.frames("mixed", *queries.shape), mask, block.positions
-    )
+    mixed, rounded = work.frames("mixed", *queries.shape), block.query_key_value.scale is not None
+    work.attention(queries, keys, values, block.heads, mixed, mask, block.positions, rounded=rounded)
     work.linear(mixed, block.output, x, add=True)
 
 

@@ -1,16 +1,23 @@
-"""Shares one team of threads among any number of callers, the most urgent first."""
+"""Shares the cores among any number of callers, the most urgent first.
+
+Each window gets a core of its own, so no core waits for another. Cores that are left over help with those windows.
+"""
 
 import bisect
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from enum import IntEnum
 from typing import Self, TypeVar
 
-from speechapp.engine.kernels.threads import Team
+from speechapp.engine.kernels.threads import Seat, Team
 from speechapp.engine.kernels.workspace import Workspace
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+MOST_AT_ONCE = 16  # windows. Each has buffers of its own and needs the GIL now and then, so further cores only help
+LIVE_CORES = 8  # are cleared for each live window
 
 
 class Priority(IntEnum):
@@ -23,45 +30,73 @@ class Scheduler:
     """Callers of one priority are served in the order in which they came, so streams alternate a window at a time."""
 
     def __init__(self, threads: int = 1) -> None:
+        self.at_once = min(threads, MOST_AT_ONCE)
         self._team = Team(threads)
-        self._spare: list[Workspace] = []  # a second is made only when a turn is interrupted
-        self._queue: list[Turn] = []  # the turns that want the threads or have them, the most urgent first
-        self._running: Turn | None = None
+        self._spare: list[Workspace] = []
+        self._queue: list[Lease] = []  # those that want a core or have one, the most urgent first
         self._changed = threading.Condition()
 
     def turn(self, priority: Priority = Priority.LIVE) -> "Turn":
         return Turn(self, priority)
 
-    def begin(self, turn: "Turn") -> Workspace:
+    def wait_for_core(self, lease: "Lease") -> Workspace:
         with self._changed:
-            bisect.insort(self._queue, turn, key=lambda each: each.priority)
-            self._wait_to_run(turn)
-            work = self._spare.pop() if self._spare else Workspace(self._team)
-        work.before_kernel = lambda: self._give_way(turn)
-        return work
+            if lease not in self._queue:
+                bisect.insort(self._queue, lease, key=lambda each: each.priority)
+                self._grant()
+            self._changed.wait_for(lambda: lease.is_cancelled or not lease.leave.item())
+            if lease.is_cancelled:
+                raise CancelledError
+            if lease.workspace is None:
+                lease.workspace = self._spare.pop() if self._spare else Workspace(self._team)
+                lease.workspace.seat = lease
+            return lease.workspace
 
-    def end(self, turn: "Turn", work: Workspace | None) -> None:
+    def give_up_core(self, lease: "Lease", *, cancel: bool = False) -> None:
         with self._changed:
-            self._queue.remove(turn)
-            self._spare += [work] if work else []
-            if self._running is turn:
-                self._running = None
-            self._changed.notify_all()
+            lease.leave[0] = 1
+            lease.is_cancelled |= cancel
+            if lease in self._queue:
+                self._queue.remove(lease)
+                self._grant()
 
-    def _give_way(self, turn: "Turn") -> None:
-        if turn.priority != Priority.LIVE and self._queue[0].priority == Priority.LIVE:
-            with self._changed:
-                self._running = None
-                self._changed.notify_all()
-                self._wait_to_run(turn)
+    def end(self, lease: "Lease") -> None:
+        with self._changed:
+            self.give_up_core(lease)
+            if work := lease.workspace:
+                lease.workspace, work.seat = None, Seat()
+                self._spare.append(work)
 
-    def _wait_to_run(self, turn: "Turn") -> None:
-        self._changed.wait_for(lambda: self._running is None and self._queue[0] is turn)
-        self._running = turn
+    def _grant(self) -> None:
+        waiting = [lease for lease in self._queue if not lease.is_cancelled]
+        live = [lease for lease in waiting if lease.is_urgent]
+        # What has begun goes on first, so that interruptions do not pile up buffers.
+        others = sorted(waiting[len(live) :], key=lambda lease: lease.workspace is None)
+        room = max(0, min(self.at_once, self._team.size - LIVE_CORES * len(live)))
+        granted = live[: self.at_once] + others[:room]
+        for lease in self._queue:
+            lease.leave[0] = lease not in granted
+        self._team.seat_callers(len(granted))
+        self._changed.notify_all()
+
+
+class Lease(Seat):
+    """A workspace, and a core whenever nothing more urgent needs it."""
+
+    def __init__(self, scheduler: Scheduler, priority: Priority) -> None:
+        super().__init__()
+        self.leave[0] = 1
+        self.priority, self.is_urgent, self.is_cancelled = priority, priority == Priority.LIVE, False
+        self.workspace: Workspace | None = None
+        self._scheduler = scheduler
+
+    def wait(self) -> None:
+        if self.leave.item():
+            self._scheduler.wait_for_core(self)
 
 
 class Turn:
-    """The use of the engine, from the first request for `workspace` to the end of the `with` block.
+    """The use of the engine, from the first request for it to the end of the `with` block.
 
     Work that needs no network never asks, and so waits for no one.
     """
@@ -69,23 +104,44 @@ class Turn:
     def __init__(self, scheduler: Scheduler, priority: Priority) -> None:
         self.priority = priority
         self._scheduler = scheduler
-        self._asked = False
-        self._workspace: Workspace | None = None
+        self._lease = Lease(scheduler, priority)
 
     @property
     def workspace(self) -> Workspace:
-        if self._workspace is None:
-            self._asked = True
-            self._workspace = self._scheduler.begin(self)
-        return self._workspace
+        return self._lease.workspace or self._scheduler.wait_for_core(self._lease)
 
     def map(self, function: Callable[[Item, Workspace], Result], items: Iterable[Item]) -> list[Result]:
         """Each item's result, in order. The calls may run at once, and no result may lie in a workspace's buffer."""
-        return [function(item, self.workspace) for item in items]
+        scheduler, items = self._scheduler, list(items)
+        if len(items) <= 1:
+            return [function(item, self.workspace) for item in items]
+
+        def call(item: Item, lease: Lease) -> Result:
+            try:
+                return function(item, scheduler.wait_for_core(lease))
+            finally:
+                scheduler.end(lease)
+
+        scheduler.give_up_core(self._lease)  # until its workspace is next used
+        leases = [Lease(scheduler, self.priority) for _ in items]
+        with ThreadPoolExecutor(scheduler.at_once, "window") as pool:
+            try:
+                return list(pool.map(call, items, leases))
+            except BaseException:  # such as Ctrl-C, which should not wait for whole windows
+                for lease in reversed(leases):
+                    scheduler.give_up_core(lease, cancel=True)
+                raise
+
+    def map_groups(
+        self, function: Callable[[Sequence[Item], Workspace], list[Result]], items: Sequence[Item]
+    ) -> list[Result]:
+        """As `map`, for a function that is faster on several items together. Each core gets one group of them."""
+        count = min(len(items), self._scheduler.at_once)
+        groups = [items[index * len(items) // count : (index + 1) * len(items) // count] for index in range(count)]
+        return [result for results in self.map(function, groups) for result in results]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._asked:
-            self._scheduler.end(self, self._workspace)
+        self._scheduler.end(self._lease)

@@ -16,6 +16,7 @@ def smoothed(
     norm: Norm, weight: np.ndarray, bias: np.ndarray, mean: np.ndarray, deviation: np.ndarray
 ) -> tuple[Norm, Linear, np.ndarray]:
     """`mean` and `deviation` are of the norm's output. Also returns what each channel has been divided by."""
-    size = np.sqrt(deviation.clip(TINY) / weight.std(axis=0).clip(TINY))  # inputs and weights share the unevenness
+    variance = np.einsum("oi,oi->i", weight, weight) / len(weight) - np.square(weight.mean(axis=0))  # with no copy
+    size = np.sqrt(deviation.clip(TINY) / np.sqrt(variance.clip(TINY**2)))  # inputs and weights share the unevenness
     smooth = Norm(norm.gain / size, (norm.bias - mean) / size, norm.epsilon)
-    return smooth, pack(weight * size, bias + weight @ mean, int8=True), size
+    return smooth, pack(weight * size, bias + np.einsum("oi,i->o", weight, mean), int8=True), size

@@ -91,10 +91,11 @@ def model_folder(source: ModelSource) -> Path:
 
 
 def packed_path(source: ModelSource, precision: str) -> Path:
-    """The name has a digest of what else the contents depend on: the CPU's kind of int8, and a folder's files."""
-    from speechapp.engine.kernels.targets import TARGET  # listing and removing need no Numba
+    """The name has a digest of what else the contents depend on: the CPU's kinds of product, and a folder's files."""
+    from speechapp.engine.kernels.targets import TARGET  # listing and removing need no LLVM
 
-    return model_folder(source) / f"{precision}.{_digest(folder_stamp(source), TARGET.has_dot_product)}.packed"
+    digest = _digest(folder_stamp(source), TARGET.has_dot_product, TARGET.has_pair_product)
+    return model_folder(source) / f"{precision}.{digest}.packed"
 
 
 def folder_stamp(source: ModelSource) -> str | None:

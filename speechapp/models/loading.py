@@ -44,6 +44,7 @@ def load_packed(source: ModelSource, precision: str, progress: Progress, archite
 def _pack(source: ModelSource, precision: str, progress: Progress, architectures: Collection[str]) -> Any:
     # These are slow to import, and a warm start has no use for them.
     from speechapp.engine.checkpoint import Checkpoint, read_json
+    from speechapp.engine.kernels.jit import start_compiling
     from speechapp.models.hub import Download
 
     path = packed_path(source, precision)
@@ -59,6 +60,7 @@ def _pack(source: ModelSource, precision: str, progress: Progress, architectures
     _check_architecture(architecture, architectures)
     reader = importlib.import_module(f"speechapp.engine.{FAMILIES[architecture]}.checkpoint")
     reader.check(config)
+    start_compiling()
     if source.hub_id:
         for names in reader.FILES:
             download.file(*names)

@@ -12,7 +12,10 @@ from speechapp.engine.kernels import targets
 
 targets.TARGET = TARGET = next(target for target in targets.TARGETS if target.name == os.environ["EMULATED"])
 
-from speechapp.engine.kernels import tiles  # noqa: E402 (it reads TARGET as it is imported)
+os.environ["NUMBA_OPT"] = "0"  # as for any compiler
+
+from speechapp.engine.kernels.jit import COMMON_KERNELS, code_folder  # noqa: E402 (they read TARGET as they are imported)
+from speechapp.engine.kernels.source import tiles  # noqa: E402
 
 
 def dot_product(builder, sums, a, w):
@@ -25,4 +28,17 @@ def dot_product(builder, sums, a, w):
     return sums
 
 
+def pair_product(builder, sums, a, w):
+    for left, right in zip(tiles.signed_halves(builder, a), tiles.signed_halves(builder, w), strict=True):
+        sums = builder.add(sums, builder.mul(left, right))
+    return sums
+
+
 tiles.INT8[TARGET.name] = tiles.Arithmetic(dot_product) if TARGET.has_dot_product else tiles.INT8["portable"]
+if TARGET.has_pair_product:
+    tiles.INT16[TARGET.name] = tiles.Arithmetic(pair_product, steps_per_pass=1)
+
+from speechapp.engine.kernels.source.compiler import compile_missing  # noqa: E402
+
+code_folder().mkdir(parents=True, exist_ok=True)
+compile_missing(code_folder(), COMMON_KERNELS)  # here, since a compiler of its own would not emulate

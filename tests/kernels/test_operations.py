@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from speechapp.engine.kernels.activations import Activation
-from speechapp.engine.kernels.packing import Depthwise, Norm, pack, pack_position_keys, unpack_rows
+from speechapp.engine.kernels.packing import Depthwise, Norm, pack, pack_position_keys, round_position_keys, unpack_rows
 from speechapp.engine.kernels.targets import TARGET
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.engine.layers import causal_mask, pack_convolution, patches, project
@@ -142,6 +142,42 @@ def test_attention_matches_its_twin(rng, length, count, heads, size, level, caus
 
 
 @quick
+@given(seeds, sizes, sizes, st.integers(1, 3), sizes, st.sampled_from([1e-6, 1.0, 1e6]), st.sampled_from("-mp"))
+@example(np.random.default_rng(0), 7, 1500, 1, 64, 1.0, "-")
+def test_attention_in_16_bits_is_close_to_its_twin(rng, length, count, heads, size, level, term):
+    count = count if term == "-" else length
+    q, k, v = (normal(rng, rows, heads * size) for rows in (length, count, count))
+    q, k, v, mask, positions = fenced(q * level), fenced(k / level), fenced(v * level), None, None
+    added = mask = causal_mask(length) if term == "m" else None
+    if term == "p":
+        keys, offsets = normal(rng, 2 * length + 9, heads * size) / level, normal(rng, heads, size) * level
+        added, positions = twins.position_scores(q, keys, offsets), pack_position_keys(keys, offsets)
+        positions = round_position_keys(positions) if TARGET.has_pair_product else positions
+    out = TEAM.attention(q, k, v, heads, fenced(np.zeros(q.shape)), mask, positions, rounded=True)
+    np.testing.assert_allclose(out, twins.attention(q, k, v, heads, added), atol=6e-3 * level)
+    assert fence_is_whole(out)
+
+
+@pytest.mark.parametrize("size", [1, 2, 64, 128, 257])
+def test_attention_in_16_bits_does_not_overflow_when_every_value_is_the_largest(size):
+    x = np.ones((300, size), np.float32)
+    x[150:] = -1
+    out = ALONE.attention(x, x, x, 1, np.empty_like(x), rounded=True)
+    np.testing.assert_allclose(out, twins.attention(x, x, x, 1), atol=6e-3)
+
+
+@quick
+@given(seeds, st.integers(1, 9), sizes, st.sampled_from([0.1, 5.0, 1e6]))
+def test_an_lstm_cell_matches_its_twin(rng, rows, width, level):
+    gates, cell = fenced(normal(rng, rows, 4 * width) * level), fenced(normal(rng, rows, width))
+    expected_cell, expected = twins.lstm_cell(gates, cell)
+    hidden = TEAM.lstm_cell(gates, cell, fenced(np.zeros(cell.shape)))
+    np.testing.assert_allclose([cell, hidden], [expected_cell, expected], atol=1e-5)
+    assert fence_is_whole(cell)
+    assert fence_is_whole(hidden)
+
+
+@quick
 @given(seeds, sizes, st.integers(0, 20), st.integers(1, 3), sizes)
 def test_relative_attention_matches_its_twin(rng, length, spare, heads, size):
     q, k, v = (fenced(normal(rng, length, heads * size)) for _ in range(3))
@@ -217,14 +253,32 @@ def test_a_wide_convolution_keeps_its_small_taps_beside_a_huge_middle_one(
     assert fence_is_whole(out)
 
 
-def test_the_number_of_threads_changes_no_bit():
+def test_neither_the_number_of_threads_nor_deferring_changes_a_bit():
     rng = np.random.default_rng(0)
-    x, layer = normal(rng, 300, 200), pack(normal(rng, 192, 200), int8=True)
-    results = []
-    for work in (ALONE, TEAM):
-        y = project(x, layer, work, "y", Norm(x[0], x[1]), Activation.GELU)
-        results.append(work.attention(y, y, y, 3, np.empty_like(y)))
-    np.testing.assert_array_equal(*results)
+    x, layer = normal(rng, 300, 192), pack(normal(rng, 192, 192), int8=True)
+
+    def layers(work):
+        y = x
+        for _ in range(20):
+            y = project(y, layer, work, "y", Norm(x[0] / 20, x[1] / 20), Activation.GELU)
+            y = work.attention(y, y, y, 3, work.frames("mixed", *y.shape), rounded=True)
+            y = work.linear(x, layer, y, add=True)
+        return y
+
+    expected = layers(ALONE)
+    for work in (TEAM, Workspace(16)):
+        with work.deferred():
+            result = layers(work)
+        np.testing.assert_array_equal(result, expected)
+
+
+def test_a_bias_makes_up_for_rounding_at_the_usual_input():
+    rng = np.random.default_rng(0)
+    weight, usual = normal(rng, 70, 90), normal(rng, 90)
+    layer = pack(weight, int8=True, usual_input=usual)
+    np.testing.assert_allclose(
+        unpack_rows(layer, np.arange(70))[:, :90] @ usual + layer.bias, weight @ usual, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("x", [np.ones((4, 9), np.float32), np.ones((8, 4), np.float32).T])

@@ -1,6 +1,7 @@
 """Every instruction set: run where this CPU can, and compiled for its own target everywhere."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,10 +10,13 @@ import llvmlite.binding as llvm
 import pytest
 from llvmlite import ir
 
-from speechapp.engine.kernels import amx, targets
+from speechapp.engine.kernels import targets
+from speechapp.engine.kernels.source import amx
+from speechapp.engine.kernels.source.tasks import emit_pause
+from speechapp.engine.kernels.source.tiles import FLOAT32, INT8, INT16, Matrix, emit_tile
+from speechapp.engine.kernels.source.vectors import I8, I64
 from speechapp.engine.kernels.targets import TARGET, TARGETS, cpu_features, runnable_targets
-from speechapp.engine.kernels.tiles import FLOAT32, INT8, Matrix, emit_tile
-from speechapp.engine.kernels.vectors import I8, I64
+from speechapp.storage import cache_folder
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 
@@ -33,8 +37,8 @@ def test_the_kernels_are_right_on_each_other_path_that_runs_here(name):
 
 
 @pytest.mark.parametrize("name", [name for name in ("avx512-vnni", "arm-dot") if name not in RUNNABLE])
-def test_the_widest_tile_and_the_signed_one_are_right_with_their_instruction_emulated(name, tmp_path):
-    sweep("-p", "tests.kernels.emulation", EMULATED=name, SPEECHAPP_CACHE=str(tmp_path))
+def test_the_widest_tile_and_the_signed_one_are_right_with_their_instruction_emulated(name):
+    sweep("-p", "tests.kernels.emulation", EMULATED=name, SPEECHAPP_CACHE=str(cache_folder() / "emulated"))
 
 
 def assembly(target, arithmetic, triple, cpu):
@@ -42,7 +46,7 @@ def assembly(target, arithmetic, triple, cpu):
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [I8.as_pointer(), I64, I64] * 3 + [I64]), "tile")
     builder = ir.IRBuilder(function.append_basic_block())
     a, w, out = (Matrix(*function.args[first : first + 3]) for first in (0, 3, 6))
-    emit_tile(builder, target, arithmetic, a, w, function.args[-1], out, coming=ir.ArrayType(I64, 2)([4096, 64]))
+    emit_tile(builder, target, arithmetic, a, w, function.args[-1], out, ir.ArrayType(I64, 2)([4096, 64]), I64(64))
     builder.ret_void()
     return compiled(module, triple, cpu)
 
@@ -72,6 +76,28 @@ def test_each_tile_compiles_to_the_instructions_that_it_is_for(name, triple, cpu
     target = next(target for target in TARGETS if target.name == name)
     assert int8_instruction in assembly(target, INT8[name], triple, cpu)
     assert float_instruction in assembly(target, FLOAT32, triple, cpu)
+
+
+@pytest.mark.parametrize(
+    ("name", "cpu", "instruction"),
+    [
+        ("avx512-vnni", "znver4", "vpdpwssd"),
+        ("avx-vnni", "alderlake", "vpmaddwd|vpdpwssd"),
+        ("avx2", "haswell", "vpmaddwd"),
+    ],
+)
+def test_attentions_tile_compiles_to_products_of_pairs(name, cpu, instruction):
+    target = next(target for target in TARGETS if target.name == name)
+    assert re.search(instruction, assembly(target, INT16[name], X86, cpu))
+
+
+@pytest.mark.parametrize(("triple", "cpu", "instruction"), [(X86, "x86-64", "pause"), (ARM, "cortex-a53", "isb")])
+def test_a_waiting_thread_tells_its_core_so(triple, cpu, instruction):
+    module = ir.Module()
+    builder = ir.IRBuilder(ir.Function(module, ir.FunctionType(ir.VoidType(), []), "wait").append_basic_block())
+    emit_pause(builder, triple)
+    builder.ret_void()
+    assert instruction in compiled(module, triple, cpu)
 
 
 def test_the_matrix_units_step_compiles_to_four_loads_and_four_products():

@@ -59,3 +59,9 @@ def depthwise(x, taps, bias, stride, top, rows):
     return np.array(
         [[(padded[t : t + height, b : b + width] * taps).sum(axis=(0, 1)) + bias for b in bands] for t in times]
     )
+
+
+def lstm_cell(gates, cell):
+    admit, keep, candidate, show = np.split(gates.astype(np.float64), 4, axis=1)
+    cell = sigmoid(keep) * cell + sigmoid(admit) * np.tanh(candidate)
+    return cell, sigmoid(show) * np.tanh(cell)

@@ -85,7 +85,7 @@ def test_a_half_written_cache_is_made_again(cache):
     whole = packed.stat().st_size
     os.truncate(packed, whole // 2)
     packed.with_name(".speechapp-killed.part").write_bytes(b"half")
-    for compiled in cache.glob("kernels/*/*/rowwise.log_sum_exp*"):
+    for compiled in cache.glob("kernels/*/tasks.execute"):
         os.truncate(compiled, 100)
     assert finish(transcribe(SPEECHAPP_CACHE=cache))[:2] == (0, text_of("hello"))
     assert packed.stat().st_size == whole

@@ -33,11 +33,12 @@ class Decoder:
     def logits(self, tokens: np.ndarray, positions: np.ndarray, source: Frames, work: Workspace) -> Frames:
         """For each token, the scores of the one that follows it."""
         x = unpack_rows(self.vocabulary, tokens) + self.positions[positions]
-        work.layer_norm(x, self.embedding_norm, x)
-        self_attention(x, self.self_attention, work, mask=causal_mask(len(x)))
-        work.layer_norm(x, self.self_attention_norm, x)
-        cross_attention(x, source, self.cross_attention, work)
-        work.layer_norm(x, self.cross_attention_norm, x)
-        feed_forward(x, self.feed_forward, work)
-        work.layer_norm(x, self.feed_forward_norm, x)
+        with work.deferred():
+            work.layer_norm(x, self.embedding_norm, x)
+            self_attention(x, self.self_attention, work, mask=causal_mask(len(x)))
+            work.layer_norm(x, self.self_attention_norm, x)
+            cross_attention(x, source, self.cross_attention, work)
+            work.layer_norm(x, self.cross_attention_norm, x)
+            feed_forward(x, self.feed_forward, work)
+            work.layer_norm(x, self.feed_forward_norm, x)
         return project(x, self.vocabulary, work, "token scores").copy()

@@ -36,8 +36,9 @@ class Gpt2:
         """
         mask = ancestor_mask(parents)
         x = self.embed(tokens, np.count_nonzero(mask == 0, axis=1) - 1)
-        for layer in self.layers[:depth]:
-            pre_norm_layer(x, layer, work, mask)
+        with work.deferred():
+            for layer in self.layers[:depth]:
+                pre_norm_layer(x, layer, work, mask)
         return x
 
     def log_probabilities(self, states: Frames, after: np.ndarray, tokens: np.ndarray, work: Workspace) -> np.ndarray:

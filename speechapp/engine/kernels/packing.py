@@ -7,6 +7,7 @@ Either way, a panel is 16 outputs wide and is read from start to end, 64 bytes a
 inputs for each output, since that is what one lane of a dot-product instruction takes.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +60,8 @@ class PositionKeys:
 
     panels: np.ndarray  # [head, panel, input, PANEL]
     bias: np.ndarray  # [head, distance]
+    steps: np.ndarray  # [head]: what 1 in its panels stands for
+    is_rounded: bool = False  # then the place of each float holds two inputs, as 16-bit integers
 
     @property
     def reach(self) -> int:
@@ -69,18 +72,31 @@ def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-def pack(weight: np.ndarray, bias: np.ndarray | None = None, *, int8: bool = False) -> Linear:
-    """Pack `weight[output, input]`."""
+def pack(
+    weight: np.ndarray, bias: np.ndarray | None = None, *, int8: bool = False, usual_input: np.ndarray | None = None
+) -> Linear:
+    """Pack `weight[output, input]`. For a `usual_input`, the bias makes up for what rounding the weights does."""
     outputs, inputs = weight.shape
-    bias = np.zeros(outputs, np.float32) if bias is None else np.ascontiguousarray(bias, np.float32)
-    padded = np.zeros((round_up(outputs, BLOCK), round_up(inputs, RUN) if int8 else inputs), np.float32)
-    padded[:outputs, :inputs] = weight
+    bias = np.zeros(outputs, np.float32) if bias is None else np.array(bias, np.float32)
     if not int8:
+        padded = np.zeros((round_up(outputs, BLOCK), inputs), np.float32)
+        padded[:outputs] = weight
         return Linear(np.ascontiguousarray(padded.reshape(-1, PANEL, inputs).transpose(0, 2, 1)), bias)
-    codes, scale = quantise_weights(padded)
-    quads = codes.view(np.int32).reshape(len(codes) // PANEL, PANEL, -1)
-    panels = np.ascontiguousarray(quads.transpose(0, 2, 1)).view(np.int8)
-    return Linear(panels, bias, scale[:outputs], codes[:outputs].sum(axis=1).astype(np.float32))
+    panels = np.zeros((round_up(outputs, BLOCK) // PANEL, round_up(inputs, RUN) // 4, PANEL), np.int32)
+    scale, code_sum = np.empty(outputs, np.float32), np.empty(outputs, np.float32)
+    block = np.zeros((BLOCK, round_up(inputs, RUN)), np.float32)  # one at a time, so that every pass is in the cache
+    for first in range(0, outputs, BLOCK):
+        rows, count = slice(first, first + BLOCK), min(BLOCK, outputs - first)
+        block[:count, :inputs], block[count:] = weight[rows], 0
+        scale[rows] = finest_scale(block[:count])
+        block[:count] /= scale[rows, None]
+        codes = np.rint(block)
+        code_sum[rows] = np.einsum("oi->o", codes[:count])
+        if usual_input is not None:
+            bias[rows] += scale[rows] * np.einsum("oi,i->o", (block - codes)[:count, :inputs], usual_input)
+        quads = codes.astype(np.int8).view(np.int32).reshape(BLOCK // PANEL, PANEL, -1)
+        panels[first // PANEL : (first + BLOCK) // PANEL] = quads.transpose(0, 2, 1)
+    return Linear(panels.view(np.int8), bias, scale, code_sum)
 
 
 def pack_position_keys(keys: np.ndarray, query_offsets: np.ndarray) -> PositionKeys:
@@ -88,14 +104,30 @@ def pack_position_keys(keys: np.ndarray, query_offsets: np.ndarray) -> PositionK
     heads, size = query_offsets.shape
     by_head = keys.reshape(len(keys), heads, size).transpose(1, 0, 2) / np.sqrt(size)
     bias = np.einsum("hds,hs->hd", by_head, query_offsets)
-    return PositionKeys(np.stack([pack(head).panels for head in by_head]), np.ascontiguousarray(bias, np.float32))
+    panels = np.stack([pack(head).panels for head in by_head])
+    return PositionKeys(panels, np.ascontiguousarray(bias, np.float32), np.ones(heads, np.float32))
 
 
-def quantise_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Codes and one scale per output, as fine as this CPU's tile allows."""
-    finest = np.abs(weight).max(axis=1) / 127 if TARGET.has_dot_product else heaviest_lane(weight) / LANE_LIMIT
-    scale = np.maximum(finest, 1e-20).astype(np.float32)
-    return np.rint(weight / scale[:, None]).astype(np.int8), scale
+def pair_limit(size: int) -> int:
+    """The largest 16-bit integer of which `size` products still add up within 32 bits."""
+    return math.isqrt((2**31 - 1) // max(size, 4))
+
+
+def round_position_keys(keys: PositionKeys) -> PositionKeys:
+    """For attention in 16 bits, which only a CPU with a product of pairs has."""
+    heads, panels, size, _ = keys.panels.shape
+    steps = np.abs(keys.panels).max(axis=(1, 2, 3)).clip(1e-20) / np.float32(pair_limit(size))
+    codes = np.zeros((heads, panels, round_up(size, 2), PANEL), np.int16)
+    codes[:, :, :size] = np.rint(keys.panels / steps[:, None, None, None])
+    pairs = np.ascontiguousarray(codes.reshape(heads, panels, -1, 2, PANEL).swapaxes(3, 4))
+    return PositionKeys(pairs.view(np.float32)[..., 0], keys.bias, steps, is_rounded=True)
+
+
+def finest_scale(weight: np.ndarray) -> np.ndarray:
+    """For each output, as fine as this CPU's tile allows."""
+    if TARGET.has_dot_product:
+        return np.maximum(np.maximum(weight.max(axis=1), -weight.min(axis=1)) / 127, 1e-20)
+    return np.maximum(heaviest_lane(weight) / LANE_LIMIT, 1e-20)
 
 
 def heaviest_lane(weight: np.ndarray) -> np.ndarray:

@@ -7,14 +7,15 @@ import re
 import sys
 from collections.abc import Set
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from numba.core import config
-from numba.core.registry import cpu_target
+import llvmlite.binding as llvm
 
 from speechapp.errors import SpeechappError
 
 CPU_INFO = Path("/proc/cpuinfo")
+AMX_ROWS = 16  # in one of the matrix unit's registers
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,17 @@ class Target:
     tile_rows: int
     tile_registers: int  # across a row of the tile
     has_dot_product: bool = False  # of four bytes into 32 bits, which lets weights use their whole range
-    has_matrix_unit: bool = False  # which takes over the int8 products of many rows: see amx.py
+    has_matrix_unit: bool = False  # which takes over the int8 products of many rows: see source/amx.py
     lowest_code: int = 0  # activations are bytes from here up: x86 multiplies unsigned by signed, Arm signed by signed
 
     @property
     def tile_columns(self) -> int:
         return self.lanes * self.tile_registers
+
+    @property
+    def has_pair_product(self) -> bool:
+        """Of two 16-bit integers into 32 bits, at twice the speed of float32."""
+        return bool(self.features & {"avx2", "avx512bw"})
 
 
 # Fastest first. A tile is as large as leaves registers for one row of weights and one broadcast activation.
@@ -67,12 +73,34 @@ def may_use_amx() -> bool:
     return sys.platform == "linux" and ctypes.CDLL(None).syscall(arch_prctl, request_permission, tile_data) == 0
 
 
+def cpu_name() -> str:
+    return os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+
+
+@cache
+def llvm_features() -> str:
+    """What the kernels are compiled for: this CPU, unless Numba's variables say less."""
+    if "NUMBA_CPU_FEATURES" in os.environ or os.environ.get("NUMBA_CPU_NAME") == "generic":
+        return os.environ.get("NUMBA_CPU_FEATURES", "")
+    if platform.machine().lower() in ("arm64", "aarch64"):
+        return "+neon,+dotprod" if arm_has_dot_product() else "+neon"
+    try:
+        return llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot tell on this system
+        return ""
+
+
+def target_machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    relocation = "static" if target.name.startswith("x86") else "pic" if target.name.startswith("ppc") else "default"
+    return target.create_target_machine(cpu_name(), llvm_features(), opt=3, reloc=relocation, jit=True)
+
+
 def cpu_features() -> frozenset[str]:
-    """What Numba compiles for: this CPU, unless NUMBA_CPU_FEATURES says less."""
-    if platform.machine().lower() in ("arm64", "aarch64") and config.CPU_FEATURES is None and arm_has_dot_product():
-        config.CPU_FEATURES = "+neon,+dotprod"
-    _, _, features = cpu_target.target_context.codegen().magic_tuple()
-    present = frozenset(feature[1:] for feature in features.split(",") if feature.startswith("+"))
+    present = frozenset(feature[1:] for feature in llvm_features().split(",") if feature.startswith("+"))
     return present if "amx-int8" in present and may_use_amx() else present - {"amx-int8"}
 
 

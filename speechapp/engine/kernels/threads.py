@@ -1,129 +1,126 @@
-"""Runs a kernel on several cores.
+"""Puts the cores that no caller is using to work on the callers' programs.
 
-Every thread enters the same kernel. It claims numbered tasks from its own part of the work, which keeps neighbouring
-data in one core's cache, and then from the others' parts, so a core that is slow or busy simply does fewer. A task's
-result never depends on who ran it. These are plain Python threads and not Numba's `prange`, whose back ends abort
-either after a `fork` or when two threads use them at once.
+A caller always runs its own program. Helper threads join it while there are cores to spare, and sleep otherwise. These
+are plain Python threads and not Numba's `prange`, whose back ends abort either after a `fork` or when two threads use
+them at once.
 """
 
 import os
 import threading
 import weakref
-from collections.abc import Iterator
+from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any
 
-import numpy as np
-from numba import types
-from numba.extending import intrinsic
+from speechapp.engine.kernels.program import Execution, Flag, Program, new_flag
 
-from speechapp.engine.kernels.jit import Counter, Int, Kernel, inline
+# Nanoseconds of work that make one more thread worth having.
+WORTH_WAKING = 100_000  # in all
+WORTH_A_BARRIER = 5_000  # in each call
 
-# Waking a sleeping thread takes as long as a small kernel, and the next kernel is usually microseconds away. So a
-# thread first looks this many times, which takes about 0.1 ms, and only then sleeps.
-PATIENCE = 300_000
-COUNTER_GAP = 16  # so that no two counters share a cache line
+Place = tuple[Execution, int]  # with the part of its tasks that a thread starts on
+Inbox = SimpleQueue[tuple[Place, Flag] | None]
 
 
-@intrinsic
-def claim(typing: Any, counter: Any) -> Any:
-    """Add 1 to the counter and return what it was, in one indivisible step."""
+class Seat:
+    """A caller's hold on one core. This plain one is never taken away, and a scheduler's may be."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(counter)(context, builder, arguments[0]).data
-        return builder.atomic_rmw("add", data, context.get_constant(types.int64, 1), "seq_cst")
+    is_urgent = False  # its programs are helped first
 
-    return types.int64(counter), generate
+    def __init__(self) -> None:
+        self.leave = new_flag()  # set while the core is someone else's
 
-
-@intrinsic
-def peek(typing: Any, counter: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load_atomic(context.make_array(counter)(context, builder, arguments[0]).data, "acquire", 8)
-
-    return types.int64(counter), generate
+    def wait(self) -> None:
+        """Return once the core is the caller's."""
 
 
-@inline
-def share(claims: np.ndarray, worker: int, count: int, at_a_time: int) -> Iterator[int]:
-    """This thread's tasks from `range(count)`: its own part first, then what is left of the others'."""
-    parts = len(claims) // COUNTER_GAP
-    for ahead in range(parts):
-        part = (worker + ahead) % parts
-        start, end = part * count // parts, (part + 1) * count // parts
-        while True:
-            first = start + claim(claims[part * COUNTER_GAP :]) * at_a_time
-            if first >= end:
-                break
-            for task in range(first, min(first + at_a_time, end)):  # noqa: UP028 (Numba has no `yield from`)
-                yield task
+@dataclass(frozen=True)
+class Request:
+    execution: Execution
+    helpers: int  # at most
+    is_urgent: bool
 
 
-@Kernel
-def arrive_and_watch(arrivals: Counter, watched: Counter, goal: Int) -> None:
-    """Being compiled, this runs without the GIL, so the thread that it lets go finds the GIL free."""
-    claim(arrivals)
-    for _ in range(PATIENCE):
-        if peek(watched) >= goal:
-            break
+class Helper:
+    def __init__(self) -> None:
+        self.place: Place | None = None
+        self._leave = new_flag()
+        self._inbox: Inbox = SimpleQueue()
+        threading.Thread(target=serve, args=(self._inbox,), name="kernels", daemon=True).start()
+        weakref.finalize(self, self._inbox.put, None)
+
+    def move(self, place: Place | None) -> None:
+        self._leave[0] = 1
+        self.place, self._leave = place, new_flag()
+        if place:
+            self._inbox.put((place, self._leave))
 
 
-def serve(inbox: SimpleQueue[Any], worker: int) -> None:
-    while (job := inbox.get()) is not None:
-        function, claims, arguments, finished, arrivals, next_claims = job
-        try:
-            function(claims, worker, *arguments)
-            finished.put(None)
-        except Exception as error:
-            finished.put(error)
-        del job, arguments  # or a model that is no longer used would stay mapped
-        arrive_and_watch.compiled()(arrivals, next_claims, 1)
-
-
-def dismiss(inboxes: list[SimpleQueue[Any]]) -> None:
-    for inbox in inboxes:
-        inbox.put(None)
-    inboxes.clear()
-
-
-def new_claims(parts: int) -> np.ndarray:
-    return np.zeros(parts * COUNTER_GAP, np.int64)
+def serve(inbox: Inbox) -> None:
+    while job := inbox.get():
+        (execution, home), leave = job
+        execution.join(home, leave)
+        del job, execution  # or a model that is no longer used would stay mapped
 
 
 class Team:
-    """The calling thread and `size - 1` others. One caller at a time."""
+    """So many cores, for any number of callers."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._inboxes: list[SimpleQueue[Any]] = []
-        self._process = 0
-        self._next_claims = new_claims(size)
-        weakref.finalize(self, dismiss, self._inboxes)
-
-    def run(self, kernel: Kernel, *arguments: Any, alone: bool = False) -> None:
-        """Call `kernel(claims, worker, *arguments)` on every thread, or on this one if it is too small to share."""
-        function = kernel.compiled()
-        if alone or self.size == 1:
-            function(new_claims(1), 0, *arguments)
-            return
-        if self._process != os.getpid():  # threads do not survive a fork
-            self._start()
-        claims, self._next_claims = self._next_claims, new_claims(self.size)
-        finished: SimpleQueue[Exception | None] = SimpleQueue()
-        arrivals = np.zeros(1, np.int64)
-        for inbox in self._inboxes:
-            inbox.put((function, claims, arguments, finished, arrivals, self._next_claims))
-        try:
-            function(claims, 0, *arguments)
-            arrive_and_watch.compiled()(arrivals, arrivals, self.size)
-        finally:  # even after an error, no thread may still be writing when the caller goes on
-            errors = [finished.get() for _ in self._inboxes]
-        if error := next(filter(None, errors), None):
-            raise error
-
-    def _start(self) -> None:
-        arrive_and_watch.compiled()
+        self._callers = 1
+        self._requests: list[Request] = []
+        self._helpers: list[Helper] = []
         self._process = os.getpid()
-        self._inboxes[:] = [SimpleQueue() for _ in range(1, self.size)]
-        for worker, inbox in enumerate(self._inboxes, start=1):
-            threading.Thread(target=serve, args=(inbox, worker), name=f"kernels-{worker}", daemon=True).start()
+        self._lock = threading.Lock()
+
+    @property
+    def threads_each(self) -> int:
+        """How many threads a program can expect just now."""
+        return max(1, self.size // self._callers)
+
+    def seat_callers(self, count: int) -> None:
+        """So many cores are the callers' own, and the rest may help."""
+        with self._lock:
+            self._callers = max(1, count)
+            self._assign()
+
+    def run(self, program: Program, seat: Seat) -> None:
+        useful = program.nanoseconds // max(WORTH_WAKING, WORTH_A_BARRIER * len(program.calls))
+        threads = max(1, min(self.size, int(useful)))
+        execution = Execution(program, parts=min(threads, max(2, self.threads_each)))  # a core may yet come free
+        try:
+            while not execution.is_finished:
+                seat.wait()
+                if threads == 1:
+                    execution.join(0, seat.leave)
+                else:
+                    self._run_with_help(Request(execution, threads - 1, seat.is_urgent), seat)
+        except BaseException:  # no thread may still be writing when the caller goes on
+            execution.abandon()
+            raise
+
+    def _run_with_help(self, request: Request, seat: Seat) -> None:
+        with self._lock:
+            self._requests.append(request)
+        try:
+            with self._lock:
+                self._assign()
+            request.execution.join(0, seat.leave)
+        finally:
+            with self._lock:
+                self._requests.remove(request)
+                self._assign()
+
+    def _assign(self) -> None:
+        """Deal the spare cores round the urgent requests, and any that are left round the others."""
+        if self._process != os.getpid():  # threads do not survive a fork
+            self._process, self._helpers = os.getpid(), []
+        spare = max(0, self.size - self._callers)
+        wanted = [(each, home) for each in self._requests for home in range(1, 1 + min(spare, each.helpers))]
+        wanted.sort(key=lambda pair: (not pair[0].is_urgent, pair[1]))
+        places = {(request.execution, home) for request, home in wanted[:spare]}
+        self._helpers += [Helper() for _ in range(len(self._helpers), len(places))]
+        vacant = places - {helper.place for helper in self._helpers}
+        for helper in self._helpers:
+            if helper.place not in places and (vacant or helper.place):
+                helper.move(vacant.pop() if vacant else None)

@@ -16,16 +16,21 @@ LOG_GUARD = 2.0**-24
 class LogMel:
     hop: int
     preemphasis: float
-    taper: np.ndarray  # the Hann window, padded to the FFT's length
-    filters: Linear  # from the power spectrum to the mel bands
+    lead: int  # samples that a frame starts before its time
+    fourier: Linear  # to the tapered spectrum's real and imaginary parts. At this size a product beats NumPy's FFT
+    filters: Linear  # from their squares to the mel bands
 
     def __call__(self, samples: np.ndarray, work: Workspace) -> Frames:
         """[len(samples) // hop, bands], before they are normalised."""
-        emphasised = np.concatenate([samples[:1], samples[1:] - self.preemphasis * samples[:-1]])
-        frames = sliding_window_view(np.pad(emphasised, len(self.taper) // 2), len(self.taper))[:: self.hop]
-        spectra = np.fft.rfft(frames[: len(samples) // self.hop] * self.taper)
-        power = np.square(spectra.real) + np.square(spectra.imag)
-        return np.log(project(power, self.filters, work, "wide") + LOG_GUARD)
+        length = self.fourier.panels.shape[1]
+        padded = np.zeros(self.lead + len(samples) + length, np.float32)
+        emphasised = padded[self.lead : self.lead + len(samples)]
+        np.multiply(samples[:-1], -self.preemphasis, out=emphasised[1:])
+        emphasised += samples
+        frames = sliding_window_view(padded, length)[:: self.hop][: len(samples) // self.hop]
+        spectra = project(frames, self.fourier, work, "wide")
+        bands = project(np.square(spectra, out=spectra), self.filters, work, "mixed") + LOG_GUARD
+        return np.log(bands, out=bands)
 
 
 def normalise(features: Frames) -> Frames:

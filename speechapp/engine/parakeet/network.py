@@ -6,7 +6,6 @@ import numpy as np
 
 from speechapp.engine.kernels.packing import Linear
 from speechapp.engine.kernels.workspace import Frames, Workspace
-from speechapp.engine.layers import project
 from speechapp.engine.parakeet.conformer import ConformerLayer, conformer_layer
 from speechapp.engine.parakeet.features import LogMel, normalise
 from speechapp.engine.parakeet.subsampling import Subsampling
@@ -30,16 +29,18 @@ class Parakeet:
 
     def states(self, features: Frames, depth: int, work: Workspace) -> Frames:
         """The encoder as far as its first `depth` layers, for normalised features."""
-        x = self.subsampling(features, work)
-        for layer in self.layers[:depth]:
-            conformer_layer(x, layer, work)
+        with work.deferred():
+            x = self.subsampling(features, work)
+            for layer in self.layers[:depth]:
+                conformer_layer(x, layer, work)
         return x
 
     def finish(self, x: Frames, depth: int, work: Workspace) -> Frames:
         """The rest of the encoder, from `states`: frames for the transducer."""
-        for layer in self.layers[depth:]:
-            conformer_layer(x, layer, work)
-        return project(x, self.projection, work, "wide").copy()
+        with work.deferred():
+            for layer in self.layers[depth:]:
+                conformer_layer(x, layer, work)
+            return work.linear(x, self.projection, np.empty((len(x), self.projection.outputs), np.float32))
 
     def encode(self, features: Frames, work: Workspace) -> Frames:
         return self.finish(self.states(features, 0, work), 0, work)

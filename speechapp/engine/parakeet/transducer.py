@@ -1,5 +1,6 @@
 """The transducer's two small networks: one reads the tokens so far, and the other joins that with a frame."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +22,18 @@ class Lstm:
 class Prediction:
     """What the tokens so far lead one to expect, and the LSTM's memory of them."""
 
-    output: Frames  # one row
-    states: tuple[tuple[Frames, Frames], ...]  # each layer's hidden state and cell
+    state: np.ndarray  # [sequence, each layer's hidden state and cell and then the output, width]
+
+    @property
+    def output(self) -> Frames:
+        return self.state[:, -1]
+
+    def of(self, sequence: int) -> "Prediction":
+        return Prediction(self.state[sequence : sequence + 1])
+
+    @staticmethod
+    def together(predictions: Iterable["Prediction"]) -> "Prediction":
+        return Prediction(np.concatenate([each.state for each in predictions]))
 
 
 @dataclass(frozen=True)
@@ -39,21 +50,21 @@ class Transducer:
         return len(self.embedding)
 
     def start(self, work: Workspace) -> Prediction:
-        zeros = np.zeros((1, self.embedding.shape[1]), np.float32)
-        return self.predict(Prediction(zeros, ((zeros, zeros),) * len(self.layers)), self.blank, work)
+        zeros = np.zeros((1, 2 * len(self.layers) + 1, self.embedding.shape[1]), np.float32)
+        return self.predict(Prediction(zeros), self.blank, work)
 
-    def predict(self, before: Prediction, token: int, work: Workspace) -> Prediction:
-        x, states = self.embedding[token : token + 1], []
-        for layer, (hidden, cell) in zip(self.layers, before.states, strict=True):
-            gates = project(x, layer.from_input, work, "gates")
-            work.linear(hidden, layer.from_state, gates, add=True)
-            by_gate = gates.reshape(4, 1, -1)
-            admit, keep, _, show = 0.5 + 0.5 * np.tanh(0.5 * by_gate)  # the sigmoid, in a form that cannot overflow
-            cell = keep * cell + admit * np.tanh(by_gate[2])
-            x = show * np.tanh(cell)
-            states.append((x, cell))
-        return Prediction(project(x, self.projection, work, "gates").copy(), tuple(states))
+    def predict(self, before: Prediction, tokens: int | list[int], work: Workspace) -> Prediction:
+        """After one more token of each sequence. Several take hardly longer than one: the weights are read once."""
+        after = Prediction(before.state.copy())
+        x = self.embedding[tokens].reshape(len(after.state), -1)
+        with work.deferred():
+            for index, layer in enumerate(self.layers):
+                hidden, cell = after.state[:, 2 * index], after.state[:, 2 * index + 1]
+                gates = project(x, layer.from_input, work, "gates")
+                x = work.lstm_cell(work.linear(hidden, layer.from_state, gates, add=True), cell, hidden)
+            work.linear(x, self.projection, after.output)
+        return after
 
     def logits(self, frames: Frames, prediction: Prediction, work: Workspace) -> Frames:
-        """[frames, tokens + durations]."""
+        """[frames, tokens + durations], for one sequence, or for a frame of each."""
         return project(np.maximum(frames + prediction.output, 0), self.head, work, "token scores")

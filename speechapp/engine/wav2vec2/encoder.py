@@ -37,8 +37,9 @@ class Encoder:
 
     def transform(self, x: Frames, depth: int, work: Workspace) -> Frames:
         """Run the first `depth` layers, in place."""
-        for layer in self.layers[:depth]:
-            (pre_norm_layer if self.pre_norm else post_norm_layer)(x, layer, work)
+        with work.deferred():
+            for layer in self.layers[:depth]:
+                (pre_norm_layer if self.pre_norm else post_norm_layer)(x, layer, work)
         return x
 
     def add_position(self, x: Frames, work: Workspace) -> None:

@@ -1,7 +1,7 @@
 """Greedy decoding of a token-and-duration transducer, and the odds that it gives to any other spelling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,23 +20,52 @@ class Token:
     prediction: Prediction  # from which it was chosen
 
 
+@dataclass
+class Search:
+    """How far one window has been decoded."""
+
+    frames: Frames
+    frame: int
+    prediction: Prediction
+    tokens: list[Token] = field(default_factory=list)
+    on_this_frame: int = 0
+
+    def step(self, transducer: Transducer, logits: np.ndarray, bias: np.ndarray | float) -> bool:
+        """Returns whether it took a token, which the prediction has yet to see."""
+        scores = logits[: transducer.tokens] + bias
+        token, duration = int(scores.argmax()), transducer.durations[logits[transducer.tokens :].argmax()]
+        if token != transducer.blank:
+            probability = float(1 / np.exp(scores - scores[token]).sum())
+            self.tokens.append(Token(token, self.frame, duration, probability, self.prediction))
+        self.on_this_frame += 1
+        if duration or token == transducer.blank or self.on_this_frame == MOST_TOKENS_PER_FRAME:
+            self.frame, self.on_this_frame = self.frame + max(1, duration), 0
+        return token != transducer.blank
+
+
 def greedy_tokens(
     transducer: Transducer, frames: Frames, work: Workspace, bias: np.ndarray | float = 0.0, first: int = 0
 ) -> list[Token]:
     """At each frame from `first` on: take the best token, after adding `bias`, and move on by the best duration."""
-    tokens: list[Token] = []
-    prediction, frame, on_this_frame = transducer.start(work), first, 0
-    while frame < len(frames):
-        (row,) = transducer.logits(frames[frame : frame + 1], prediction, work)
-        scores = row[: transducer.tokens] + bias
-        token, duration = int(scores.argmax()), transducer.durations[row[transducer.tokens :].argmax()]
-        if token != transducer.blank:
-            tokens.append(Token(token, frame, duration, float(1 / np.exp(scores - scores[token]).sum()), prediction))
-            prediction = transducer.predict(prediction, token, work)
-        on_this_frame += 1
-        if duration or token == transducer.blank or on_this_frame == MOST_TOKENS_PER_FRAME:
-            frame, on_this_frame = frame + max(1, duration), 0
-    return tokens
+    return greedy_tokens_of_each(transducer, [frames], work, bias, first)[0]
+
+
+def greedy_tokens_of_each(
+    transducer: Transducer, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float = 0.0, first: int = 0
+) -> list[list[Token]]:
+    """The same for several windows, in step. A step's time goes to reading the weights, which they then share."""
+    start = transducer.start(work)
+    searches = [Search(frames, first, start) for frames in windows]
+    while active := [search for search in searches if search.frame < len(search.frames)]:
+        frames = np.array([search.frames[search.frame] for search in active])
+        logits = transducer.logits(frames, Prediction.together(search.prediction for search in active), work)
+        spoke = [search for search, row in zip(active, logits, strict=True) if search.step(transducer, row, bias)]
+        if spoke:
+            before = Prediction.together(search.prediction for search in spoke)
+            after = transducer.predict(before, [search.tokens[-1].id for search in spoke], work)
+            for index, search in enumerate(spoke):
+                search.prediction = after.of(index)
+    return [search.tokens for search in searches]
 
 
 def log_likelihood(

@@ -13,14 +13,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from speechapp.engine.kernels.jit import BytePanels, Codes, Counter, Flag, Int, Kernel, OutRows, Row, Scratch, inline
-from speechapp.engine.kernels.matmul import finish_int8, prefetch_rows, task_corner, task_count
-from speechapp.engine.kernels.packing import BLOCK, PANEL, Linear
-from speechapp.engine.kernels.targets import TARGET
-from speechapp.engine.kernels.threads import share
-from speechapp.engine.kernels.vectors import I8, I64, call, emit_prefetch
+from speechapp.engine.kernels.packing import BLOCK, PANEL
+from speechapp.engine.kernels.source.matmul import finish_int8, prefetch_rows, task_corner, task_count
+from speechapp.engine.kernels.source.signatures import BytePanels, Claims, Codes, Int, OutRows, Row, Scratch, inline
+from speechapp.engine.kernels.source.tasks import address, share
+from speechapp.engine.kernels.source.vectors import I8, I64, call, emit_prefetch
+from speechapp.engine.kernels.targets import AMX_ROWS
 
-ROWS, ROW_BYTES = 16, 64  # of a register
+ROWS, ROW_BYTES = AMX_ROWS, 64  # of a register
 TILE = 2 * ROWS  # frames, and as many outputs: four registers of sums, two of frames and two of weights
 SUMS, FRAMES, WEIGHTS = ((0, 1), (2, 3)), (4, 5), (6, 7)  # the registers' numbers
 
@@ -54,9 +54,9 @@ def emit_step(builder: ir.IRBuilder, upper: Any, lower: Any, stride: Any, left: 
 
 def emit_take_sums(builder: ir.IRBuilder, upper: Any, lower: Any, stride: Any) -> None:
     """Store the sums, as integers, and start again from 0."""
-    for registers, address in zip(SUMS, (upper, lower), strict=True):
+    for registers, start in zip(SUMS, (upper, lower), strict=True):
         for column, register in enumerate(registers):
-            instruction(builder, "tilestored64", I8(register), pointer(builder, address, column * ROW_BYTES), stride)
+            instruction(builder, "tilestored64", I8(register), pointer(builder, start, column * ROW_BYTES), stride)
             instruction(builder, "tilezero", I8(register))
 
 
@@ -80,13 +80,12 @@ claim_registers = on_integers(emit_claim_registers)
 
 
 @inline
-def address(x: np.ndarray, row: int) -> np.int64:
-    return np.int64(x.ctypes.data) + row * x.strides[0]
+def row_address(x: np.ndarray, row: int) -> int:
+    return address(x) + row * x.strides[0]
 
 
 def int8_product(
-    claims: Counter,
-    worker: Int,
+    claims: Claims,
     codes: Codes,
     row_scale: Row,
     row_zero: Row,
@@ -95,31 +94,31 @@ def int8_product(
     code_sum: Row,
     bias: Row,
     activation: Int,
-    add: Flag,
+    add: Int,
     out: OutRows,
     band: Int,
-    scratch: Scratch,
+    sums: Scratch,
 ) -> None:
     """While the matrix unit makes a tile, the vector unit finishes the one before it, a few rows after each step."""
     claim_registers(())
-    sums, terms = scratch[worker], (row_scale, row_zero, scale, code_sum, bias, activation, add, out)
+    terms = (row_scale, row_zero, scale, code_sum, bias, activation, add, out)
     steps = panels.strides[0] // (ROWS * ROW_BYTES)
     rows_a_step = (TILE + steps - 1) // steps
     # The tile that waits in `sums`: the row and columns of `out` that it has, and its rows still to be finished.
     corner, columns, done, end = 0, (0, 0), 0, 0
-    for task in share(claims, worker, task_count(band, out), 1):
+    for task in share(claims, task_count(band, out), 1):
         top, block = task_corner(task, band, out)
         bottom = min(top + band, len(out))
         # The next block's weights arrive from memory during this one. A step reads 2 × ROWS lines of its own.
-        coming, strips = address(panels, (block + BLOCK) // PANEL), (bottom - top + TILE - 1) // TILE
+        coming, strips = row_address(panels, (block + BLOCK) // PANEL), (bottom - top + TILE - 1) // TILE
         lines_a_step = (2 * ROWS + strips - 1) // strips
         for first in range(top, bottom, TILE):
             last = min(first + TILE, bottom)
             upper, lower = min(first, len(out) - ROWS), min(first + ROWS, len(out) - ROWS)  # never past the last frame
             for left in range(block, block + BLOCK, TILE):
                 for i in range(steps):
-                    frames = (address(codes, upper) + i * ROW_BYTES, address(codes, lower) + i * ROW_BYTES)
-                    panel = address(panels, left // PANEL) + i * ROWS * ROW_BYTES
+                    frames = (row_address(codes, upper) + i * ROW_BYTES, row_address(codes, lower) + i * ROW_BYTES)
+                    panel = row_address(panels, left // PANEL) + i * ROWS * ROW_BYTES
                     step((*frames, codes.strides[0], panel, panel + panels.strides[0]))
                     for _ in range(lines_a_step):
                         prefetch_line((coming,))
@@ -128,15 +127,7 @@ def int8_product(
                     rows = (done, min(done + rows_a_step, end))
                     finish_int8(sums[done - corner :], rows, columns, *terms)
                     done = rows[1]
-                take_sums((address(sums, 0), address(sums, lower - upper), sums.strides[0]))
+                take_sums((row_address(sums, 0), row_address(sums, lower - upper), sums.strides[0]))
                 corner, columns, done, end = upper, (left, left + TILE), first, last
     finish_int8(sums[done - corner :], (done, end), columns, *terms)
     release_registers(())
-
-
-PRODUCT = Kernel(int8_product) if TARGET.has_matrix_unit else None  # no other CPU could even compile it
-
-
-def product_for(rows: int, layer: Linear) -> Kernel | None:
-    """The kernel, if this CPU has the unit and the product fills its registers."""
-    return PRODUCT if layer.scale is not None and rows >= ROWS and layer.panels.shape[1] % ROWS == 0 else None

@@ -14,8 +14,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from speechapp.engine.kernels.packing import PANEL, RUN
-from speechapp.engine.kernels.targets import TARGET, Target
-from speechapp.engine.kernels.vectors import F32, I8, I16, I32, I64, call, emit_prefetch, repeat
+from speechapp.engine.kernels.source.vectors import F32, I8, I16, I32, I64, call, emit_prefetch, repeat
+from speechapp.engine.kernels.targets import TARGET, TARGETS, Target
 
 STEP_BYTES = 64  # of a panel: 16 floats, or 16 × 4 codes
 
@@ -48,10 +48,14 @@ def pairs_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) 
     return builder.asm(ir.FunctionType(sums.type, [sums.type]), "", "=v,0", [sums], side_effect=True)
 
 
+def multiply_halves(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    """vpmaddwd: the products of neighbouring 16-bit lanes into one of 32 bits."""
+    name = "llvm.x86.avx512.pmaddw.d.512" if a.type.count == 32 else "llvm.x86.avx2.pmadd.wd"
+    return call(builder, name, ir.VectorType(I32, a.type.count // 2), a, b)
+
+
 def pairs_widen(builder: ir.IRBuilder, sums: ir.Value) -> ir.Value:
-    """vpmaddwd by 1: neighbouring 16-bit lanes into one of 32 bits."""
-    name = "llvm.x86.avx512.pmaddw.d.512" if sums.type.count == 32 else "llvm.x86.avx2.pmadd.wd"
-    return call(builder, name, ir.VectorType(I32, sums.type.count // 2), sums, every_lane(sums, 1))
+    return multiply_halves(builder, sums, every_lane(sums, 1))
 
 
 def signed_halves(builder: ir.IRBuilder, x: ir.Value) -> tuple[ir.Value, ir.Value]:
@@ -69,6 +73,16 @@ def portable_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Valu
 
 def portable_widen(builder: ir.IRBuilder, sums: ir.Value) -> ir.Value:
     return builder.add(*signed_halves(builder, builder.bitcast(sums, ir.VectorType(I32, sums.type.count // 2))))
+
+
+def vnni_halves_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+    """vpdpwssd: two products of 16-bit integers into each lane."""
+    return call(builder, f"llvm.x86.avx512.vpdpwssd.{32 * sums.type.count}", sums.type, sums, a, w)
+
+
+def halves_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+    """The same from vpmaddwd and an addition, which needs no multiplier."""
+    return builder.add(sums, multiply_halves(builder, split(builder, a, I16), split(builder, w, I16)))
 
 
 def float_step(builder: ir.IRBuilder, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
@@ -94,6 +108,11 @@ INT8 = {
     "avx2": Arithmetic(pairs_step, widen=pairs_widen),
     "arm-dot": Arithmetic(arm_step),
     "portable": Arithmetic(portable_step, widen=portable_widen),
+}
+# For attention. The other paths have no such instruction, and attend in float32.
+INT16 = {
+    name: Arithmetic(vnni_halves_step if INT8[name].step is vnni_step else halves_step, steps_per_pass=1)
+    for name in (target.name for target in TARGETS if target.has_pair_product)
 }
 
 
@@ -125,6 +144,7 @@ def emit_tile(
     steps: ir.Value,
     out: Matrix,
     coming: ir.Value,
+    step_bytes: ir.Value,
 ) -> None:
     """out[row, column] = Σ a[row, input] × w[input, column], for one tile.
 
@@ -146,7 +166,7 @@ def emit_tile(
 
     coming_start = builder.inttoptr(builder.extract_value(coming, 0), I8.as_pointer())
     pace = builder.udiv(builder.extract_value(coming, 1), steps)  # bytes a step
-    prefetches_per_pass = 0 if arithmetic.lane == F32 else target.tile_columns // PANEL
+    prefetches_per_pass = 0 if arithmetic.steps_per_pass == 1 else target.tile_columns // PANEL
 
     with cgutils.for_range_slice(builder, I64(0), steps, I64(arithmetic.steps_per_pass)) as (first_step, _):
         sums = {cell: narrow(None) if arithmetic.widen else builder.load(totals[cell]) for cell in cells}
@@ -154,7 +174,7 @@ def emit_tile(
             step = builder.add(first_step, I64(ahead))
             if ahead < prefetches_per_pass:
                 emit_prefetch(builder, builder.gep(coming_start, [builder.mul(step, pace)]), level=2)
-            in_panel, in_row = builder.mul(step, I64(STEP_BYTES)), builder.mul(step, I64(4))
+            in_panel, in_row = builder.mul(step, step_bytes), builder.mul(step, I64(4))
             weights = [builder.load(at(builder, column, in_panel, register), align=4) for column in columns]
             for r, row in enumerate(rows):
                 inputs = repeat(builder, builder.load(at(builder, row, in_row, arithmetic.lane), align=1), target.lanes)
@@ -170,15 +190,19 @@ def emit_tile(
             builder.store(builder.load(totals[cell]), results[cell], align=4)
 
 
-def _tile_of(target: Target) -> Any:
+def _tile_of(target: Target, has_pairs: bool = False) -> Any:
     @intrinsic
-    def tile(typing: Any, a: Any, panels: Any, out: Any, coming: Any) -> Any:
-        """Multiply the first rows of `a` by the first panels, into the corner of `out`. Int8 panels give integers."""
-        arithmetic = FLOAT32 if panels.dtype == types.float32 else INT8[target.name]
+    def tile(typing: Any, a: Any, weights: Any, column: Any, out: Any, coming: Any) -> Any:
+        """Multiply the first rows of `a` by the weights from `column` on, into the corner of `out`.
+
+        The weights are panels, or a plain [step, column] that is padded to a whole tile. Integers give integers.
+        """
+        for_floats = INT16[target.name] if has_pairs else FLOAT32
+        arithmetic = for_floats if weights.dtype == types.float32 else INT8[target.name]
 
         def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-            arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(3)]
-            rows, weights, results = (
+            arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1, 3)]
+            rows, w, results = (
                 Matrix(
                     builder.bitcast(array.data, I8.as_pointer()),
                     builder.extract_value(array.shape, 0),
@@ -186,13 +210,20 @@ def _tile_of(target: Target) -> Any:
                 )
                 for array in arrays
             )
-            steps = builder.extract_value(arrays[1].shape, 1)
-            emit_tile(builder, target, arithmetic, rows, weights, steps, results, arguments[3])
+            if weights.ndim == 3:
+                steps, step_bytes = builder.extract_value(arrays[1].shape, 1), I64(STEP_BYTES)
+            else:
+                steps, step_bytes, w = w.rows, w.stride, Matrix(w.data, I64(2**31), I64(STEP_BYTES))
+            panel = builder.udiv(arguments[2], I64(PANEL))
+            w = Matrix(builder.gep(w.data, [builder.mul(panel, w.stride)]), builder.sub(w.rows, panel), w.stride)
+            emit_tile(builder, target, arithmetic, rows, w, steps, results, arguments[4], step_bytes)
 
-        return types.none(a, panels, out, types.UniTuple(types.int64, 2)), generate
+        return types.none(a, weights, types.int64, out, types.UniTuple(types.int64, 2)), generate
 
     return tile
 
 
 tile = _tile_of(TARGET)
-row_tile = _tile_of(replace(TARGET, tile_rows=1))  # for a decoder's step, where the whole tile would do it six times
+pair_tile = _tile_of(TARGET, TARGET.has_pair_product)  # for two 16-bit integers in the place of each float
+# For a decoder's step and for the last rows, where the whole tile would do the same rows over again.
+half_tile, row_tile = (_tile_of(replace(TARGET, tile_rows=rows)) for rows in (TARGET.tile_rows // 2, 1))

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from speechapp.engine.kernels.activations import LOG2_E, activate, exp2
-from speechapp.engine.kernels.jit import (
-    Counter,
+from speechapp.engine.kernels.source.exponentials import LOG2_E, activate, exp2
+from speechapp.engine.kernels.source.signatures import (
+    Claims,
     Float,
     Int,
-    Kernel,
     OutCodes,
     OutRow,
     OutRows,
@@ -16,9 +15,9 @@ from speechapp.engine.kernels.jit import (
     Scratch,
     inline,
 )
-from speechapp.engine.kernels.targets import TARGET
-from speechapp.engine.kernels.threads import share
-from speechapp.engine.kernels.vectors import (
+from speechapp.engine.kernels.source.tasks import share
+from speechapp.engine.kernels.source.vectors import (
+    LINE,
     ROUNDER,
     WIDTH,
     largest,
@@ -28,10 +27,12 @@ from speechapp.engine.kernels.vectors import (
     prefetch,
     smallest,
     splat,
+    square_root,
     store,
     store_bytes,
     total,
 )
+from speechapp.engine.kernels.targets import TARGET
 
 ROWS_PER_TASK = 8
 LOWEST_CODE = TARGET.lowest_code
@@ -48,24 +49,23 @@ def normalise_row(
     for i in range(0, len(x), WIDTH):
         centred = load(x, i, mean) - mean
         squares += centred * centred
-    scale = 1 / np.sqrt(total(squares) / len(x) + epsilon)
+    scale = 1 / square_root(total(squares) / len(x) + epsilon)
     for i in range(0, len(x), WIDTH):
         store(out, i, activate((load(x, i) - mean) * scale * load(gain, i) + load(bias, i), activation))
 
 
 @inline
-def quantise_row(x: np.ndarray, codes: np.ndarray, coming: np.ndarray) -> tuple[float, float]:
+def quantise_row(x: np.ndarray, codes: np.ndarray, coming: np.ndarray) -> tuple[float, int]:
     """Spread the row's range over the 256 codes, with 0 falling exactly on one. Returns the scale and that code."""
     lows, highs = splat(0), splat(0)
-    for i in range(0, len(x), 4 * WIDTH):  # four vectors at a step, since each step waits for the last
-        a, b, c, d = load(x, i), load(x, i + WIDTH), load(x, i + 2 * WIDTH), load(x, i + 3 * WIDTH)
-        lows = minimum(lows, minimum(minimum(a, b), minimum(c, d)))
-        highs = maximum(highs, maximum(maximum(a, b), maximum(c, d)))
+    for i in range(0, len(x), WIDTH):
+        lows, highs = minimum(lows, load(x, i)), maximum(highs, load(x, i))
     low = smallest(lows)
     scale = max((largest(highs) - low) / 254, 1e-20)  # 254 steps, so that rounding the zero point cannot overflow
-    zero = np.ceil(-low / scale - 0.25) + LOWEST_CODE
+    zero = int(-low / scale + 0.75) + LOWEST_CODE
     for i in range(0, len(x), WIDTH):
-        prefetch(coming, i)
+        for line in range(0, WIDTH, LINE):
+            prefetch(coming, i + line)
         store_bytes(codes, i, load(x, i) * (1 / scale) + (zero + ROUNDER))
     return scale, zero
 
@@ -84,18 +84,13 @@ def exponentiate_row(x: np.ndarray, out: np.ndarray) -> tuple[float, float]:
     return peak, total(sums)
 
 
-@Kernel
-def normalise(
-    claims: Counter, worker: Int, x: Rows, gain: Row, bias: Row, epsilon: Float, activation: Int, out: OutRows
-) -> None:
-    for row in share(claims, worker, len(x), ROWS_PER_TASK):
+def normalise(claims: Claims, x: Rows, gain: Row, bias: Row, epsilon: Float, activation: Int, out: OutRows) -> None:
+    for row in share(claims, len(x), ROWS_PER_TASK):
         normalise_row(x[row], gain, bias, epsilon, activation, out[row])
 
 
-@Kernel
 def quantise(
-    claims: Counter,
-    worker: Int,
+    claims: Claims,
     x: Rows,
     gain: Row,
     bias: Row,
@@ -106,17 +101,15 @@ def quantise(
     scratch: Scratch,
 ) -> None:
     """Quantise each row, after a LayerNorm unless `gain` is empty. The normalised row never leaves the cache."""
-    normalised = scratch[worker, 0]
-    for row in share(claims, worker, len(x), ROWS_PER_TASK):
+    normalised = scratch[0]
+    for row in share(claims, len(x), ROWS_PER_TASK):
         if len(gain) > 0:
             normalise_row(x[row], gain, bias, epsilon, 0, normalised)
         coming = x[min(row + 1, len(x) - 1)]
         scale[row], zero[row] = quantise_row(normalised if len(gain) > 0 else x[row], codes[row], coming)
 
 
-@Kernel
-def log_sum_exp(claims: Counter, worker: Int, x: Rows, out: OutRow, scratch: Scratch) -> None:
-    """What to subtract from each row to get its log-softmax."""
-    for row in share(claims, worker, len(x), ROWS_PER_TASK):
-        peak, mass = exponentiate_row(x[row], scratch[worker, 0])
-        out[row] = peak + np.log(mass)
+def exponential_sums(claims: Claims, x: Rows, peaks: OutRow, sums: OutRow, scratch: Scratch) -> None:
+    """Each row's maximum, and Σ exp(x − maximum)."""
+    for row in share(claims, len(x), ROWS_PER_TASK):
+        peaks[row], sums[row] = exponentiate_row(x[row], scratch[0])

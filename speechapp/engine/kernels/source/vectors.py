@@ -1,7 +1,7 @@
-"""A Numba type for 16 floats at once, so that kernels are vectorised by construction and still read as Python.
+"""A Numba type for many floats at once, so that kernels are vectorised by construction and still read as Python.
 
-LLVM turns one `Vector` into one AVX-512 register, two AVX2 ones or four NEON ones. `+ - * /` work on vectors and
-on a vector with a number. `load` and `store` stop at the end of a row, so rows may have any length.
+One `Vector` is four registers, so a sum that waits for its last term still keeps the core busy. `+ - * /` work on
+vectors and on a vector with a number. `load` and `store` stop at the end of a row, so rows may have any length.
 """
 
 import operator
@@ -13,7 +13,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+from speechapp.engine.kernels.targets import AMX_ROWS, TARGET
+
+WIDTH = 2 * AMX_ROWS if TARGET.has_matrix_unit else 4 * TARGET.lanes  # no wider than a tile of the matrix unit
+LINE = 16  # floats in a cache line
 
 I8, I16, I32, I64, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 FLOATS, INTS = ir.VectorType(F32, WIDTH), ir.VectorType(I32, WIDTH)
@@ -121,9 +124,25 @@ def absolute(typing: Any, x: Any) -> Any:
 
 
 @intrinsic
+def square_root(typing: Any, number: Any) -> Any:
+    """Of one number. NumPy's would call the C library."""
+    return types.float32(types.float32), lambda context, builder, _, x: call(builder, "llvm.sqrt.f32", F32, *x)
+
+
+@intrinsic
 def from_integers(typing: Any, x: Any) -> Any:
     """The floats, for lanes whose bits are those of 32-bit integers."""
     return VECTOR(x), _lanewise(lambda builder, x: builder.sitofp(builder.bitcast(x, INTS), FLOATS))
+
+
+@intrinsic
+def within(typing: Any, x: Any, count: Any, fill: Any) -> Any:
+    """The first `count` lanes of x, and `fill` in the rest."""
+
+    def emit(builder: ir.IRBuilder, x: ir.Value, count: ir.Value, fill: ir.Value) -> ir.Value:
+        return builder.select(builder.fcmp_ordered("<", FLOATS([*map(float, range(WIDTH))]), count), x, fill)
+
+    return VECTOR(x, count, fill), _lanewise(emit)
 
 
 @intrinsic
@@ -154,6 +173,17 @@ def times_power_of_two(typing: Any, x: Any, exponent_plus_rounder: Any) -> Any:
         return builder.bitcast(builder.add(builder.bitcast(x, INTS), shifted), FLOATS)
 
     return VECTOR(x, exponent_plus_rounder), _lanewise(emit)
+
+
+@intrinsic
+def in_pairs(typing: Any, low_plus_rounder: Any, high_plus_rounder: Any) -> Any:
+    """Two 16-bit integers in each lane."""
+
+    def emit(builder: ir.IRBuilder, low: ir.Value, high: ir.Value) -> ir.Value:
+        low = builder.and_(builder.bitcast(low, INTS), INTS([0xFFFF] * WIDTH))
+        return builder.bitcast(builder.or_(low, builder.shl(builder.bitcast(high, INTS), INTS([16] * WIDTH))), FLOATS)
+
+    return VECTOR(low_plus_rounder, high_plus_rounder), _lanewise(emit)
 
 
 def _place(context: Any, builder: ir.IRBuilder, row_type: Any, row: ir.Value, start: ir.Value) -> tuple[Any, Any, Any]:
@@ -211,13 +241,19 @@ def prefetch(typing: Any, row: Any, start: Any) -> Any:
     return types.none(row, types.int64), generate
 
 
-@intrinsic
-def store_bytes(typing: Any, row: Any, start: Any, x_plus_rounder: Any) -> Any:
-    """Store the lowest byte of each lane. The row must have room for them all."""
+def _narrow_store(kept: ir.IntType) -> Any:
+    @intrinsic
+    def narrow_store(typing: Any, row: Any, start: Any, x_plus_rounder: Any) -> Any:
+        """Store the lowest bits of each lane, from row[start] on. The row must have room for them all."""
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        address, _, _ = _place(context, builder, row, *arguments[:2])
-        low = builder.trunc(builder.bitcast(arguments[2], INTS), ir.VectorType(I8, WIDTH))
-        builder.store(low, builder.bitcast(address, low.type.as_pointer()), align=1)
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+            address, _, _ = _place(context, builder, row, *arguments[:2])
+            low = builder.trunc(builder.bitcast(arguments[2], INTS), ir.VectorType(kept, WIDTH))
+            builder.store(low, builder.bitcast(address, low.type.as_pointer()), align=1)
 
-    return types.none(row, types.int64, x_plus_rounder), generate
+        return types.none(row, types.int64, x_plus_rounder), generate
+
+    return narrow_store
+
+
+store_bytes, store_halves = _narrow_store(I8), _narrow_store(I16)
