@@ -25,6 +25,7 @@ class DecodingOptions:
     language: str | None = None  # None: any that the model knows
     context: str | None = None  # None: short for a stream, and long for a file
     speakers: int | str | None = None  # "auto", or how many there are
+    voices: bool = True  # with `speakers`, remembered people are called by name
     clean: bool = False
     replacements: tuple[tuple[str, str], ...] = ()  # rows of from and to
 

@@ -1,14 +1,18 @@
-"""The stretches of a transcript that the encoder hears alone."""
+"""The stretches of a transcript that are heard alone, to tell whose voice they are in."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 from speechapp.audio import SAMPLE_RATE
+from speechapp.audio.recent import RecentAudio
 from speechapp.transcript import Segment, Word
 
 PAUSE = 0.35  # seconds between two words that end a phrase
-LONGEST = 4.0  # seconds; the heads are trained on stretches of about this length and less
+LONGEST = 4.0  # seconds; the networks are trained on stretches of about this length and less
 MARGIN = 0.08  # seconds heard before the first word and after the last, whose times are not exact
 SHORTEST = 0.4  # seconds; a shorter phrase gets wider margins
 
@@ -32,6 +36,24 @@ class Phrase:
     def seconds(self) -> float:
         first, last = self.span
         return (last - first) / SAMPLE_RATE
+
+
+class PhraseCutter:
+    """Takes 16 kHz audio from time 0, and gives each phrase with its samples. It holds one phrase and one block."""
+
+    def __init__(self, phrases: Iterable[Phrase]) -> None:
+        self._unheard = deque(sorted(phrases, key=lambda phrase: phrase.span))
+        self._audio = RecentAudio()
+
+    def feed(self, samples: np.ndarray) -> Iterator[tuple[Phrase, np.ndarray]]:
+        self._audio.add(self._audio.end, samples)
+        while self._unheard and self._unheard[0].span[1] <= self._audio.end:
+            yield (phrase := self._unheard.popleft()), self._audio.between(*phrase.span)
+        self._audio.forget_before(self._unheard[0].span[0] if self._unheard else self._audio.end)
+
+    def finish(self) -> Iterator[tuple[Phrase, np.ndarray]]:
+        """Those that reach past the end of the audio."""
+        return ((phrase, self._audio.between(*phrase.span)) for phrase in self._unheard)
 
 
 def phrases_of(segment: Segment) -> list[Phrase]:
