@@ -60,11 +60,21 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Note:
+    """What the user wrote at a moment of the recording. With no text, it just marks the moment."""
+
+    start: float
+    text: str = ""
+
+
+@dataclass(frozen=True)
 class Transcript:
     segments: tuple[Segment, ...] = ()
     language: str = "en"
     warnings: tuple[str, ...] = field(default=(), compare=False)  # reasons to distrust it; empty when all is well
     subtitle_file: SubtitleFile | None = field(default=None, repr=False)
+    notes: tuple[Note, ...] = field(default=(), repr=False)  # in order of time
+    title: str = field(default="", repr=False, compare=False)  # of a document made from it; JSON does not hold it
 
     @property
     def words(self) -> tuple[Word, ...]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 import soxr
 
@@ -30,7 +31,8 @@ class DecodedAudio:
         self.problem = ""
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._lock = threading.Lock()
-        threading.Thread(target=self._decode, args=(path, track), name="decoding", daemon=True).start()
+        self._decoding = threading.Thread(target=self._decode, args=(path, track), name="decoding", daemon=True)
+        self._decoding.start()
 
     def read(self, first: int, count: int) -> np.ndarray:
         with self._lock:
@@ -40,6 +42,7 @@ class DecodedAudio:
     def close(self) -> None:
         with self._lock, suppress(OSError):
             self._file.close()
+        self._decoding.join(STALL_SECONDS)  # soxr reports a resampler that is still alive at exit as a leak
 
     def _decode(self, path: Path, track: int | None) -> None:
         try:
@@ -60,11 +63,32 @@ class DecodedAudio:
             self.complete = True
 
 
+class Tempo:
+    """Makes speech faster or slower at the same pitch, with FFmpeg's `atempo`."""
+
+    def __init__(self, speed: float) -> None:
+        self._graph = graph = av.filter.Graph()
+        source = graph.add_abuffer(format="flt", layout="mono", sample_rate=SAMPLE_RATE)
+        graph.link_nodes(source, graph.add("atempo", str(speed)), graph.add("abuffersink")).configure()
+
+    def stretch(self, samples: np.ndarray) -> np.ndarray:
+        """No samples mean the end."""
+        frame, pieces = None, [np.empty(0, np.float32)]
+        if len(samples):
+            frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
+            frame.sample_rate = SAMPLE_RATE
+        self._graph.push(frame)
+        with suppress(BlockingIOError, EOFError):
+            while True:
+                pieces.append(self._graph.pull().to_ndarray()[0])
+        return np.concatenate(pieces)
+
+
 class _Playing:
     """One stretch of the audio on its way to the device."""
 
-    def __init__(self, audio: DecodedAudio, start: float, end: float | None) -> None:
-        self.start = start
+    def __init__(self, audio: DecodedAudio, start: float, end: float | None, speed: float) -> None:
+        self.start, self.speed = start, speed
         self.sent = 0.0  # seconds that the device has been given, with the silence after the end
         self.length: float | None = None  # known once the end is reached
         self.waiting = False  # for the decoder to come this far
@@ -72,6 +96,7 @@ class _Playing:
         self._next = round(start * SAMPLE_RATE)
         self._stop = None if end is None else round(end * SAMPLE_RATE)
         self._resampler: soxr.ResampleStream | None = None
+        self._tempo = None if speed == 1 else Tempo(speed)
         self._ready = np.empty(0, np.float32)
 
     def fill(self, output: np.ndarray, rate: float) -> None:
@@ -85,7 +110,8 @@ class _Playing:
                 self.waiting = True
                 return
             self._next += len(samples)
-            self._ready = np.concatenate([self._ready, self._resampler.resample_chunk(samples, last=not len(samples))])
+            paced = self._tempo.stretch(samples) if self._tempo else samples
+            self._ready = np.concatenate([self._ready, self._resampler.resample_chunk(paced, last=not len(samples))])
             if not len(samples):
                 self.length = self._next / SAMPLE_RATE - self.start
         block, self._ready = self._ready[: len(output)], self._ready[len(output) :]
@@ -118,8 +144,8 @@ class Player:
     def is_stuck(self) -> bool:
         return portaudio.is_stuck()
 
-    def play(self, start: float, end: float | None = None) -> None:
-        self._playing = _Playing(self._audio, max(start, 0), end)
+    def play(self, start: float, end: float | None = None, speed: float = 1.0) -> None:
+        self._playing = _Playing(self._audio, max(start, 0), end, speed)
         if self._stream is None and self._opening.acquire(blocking=False):
             threading.Thread(target=self._open, name="sound device", daemon=True).start()
 
@@ -131,7 +157,7 @@ class Player:
         playing, stream = self._playing, self._stream
         if playing is None or stream is None:
             return playing.start if playing else None
-        heard = max(0, playing.sent - self._latency)
+        heard = max(0, playing.sent - self._latency) * playing.speed
         if time.monotonic() - self._last_call > STALL_SECONDS:
             self._playing, self._stream, self._device_problem = None, None, "No sound: the device has stopped"
             threading.Thread(target=_close_stream, args=(stream,), name="sound device", daemon=True).start()

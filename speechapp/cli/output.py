@@ -2,19 +2,15 @@
 
 import functools
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from speechapp.cli.options import Command
-from speechapp.cli.terminal.console import complain, print_transcript
 from speechapp.formats.reading_speed import ALPHABETIC
-from speechapp.formats.writers import ALL, FORMATS, Layout, speed_note
-from speechapp.jobs.batch.origin import Origin
-from speechapp.jobs.batch.outputs import OutputOptions, Outputs, check_writable, tidy
-from speechapp.transcript import Transcript
+from speechapp.formats.writers import ALL, FORMATS, Layout
+from speechapp.jobs.batch.outputs import OutputOptions
 
 
 def formats_option(command: Command) -> Command:
@@ -35,6 +31,7 @@ def output_options(command: Command) -> Command:
     @click.option("--max-lines", type=count, default=default.max_lines, metavar="N", help=_LINES)
     @click.option("--max-cps", type=click.FloatRange(1, 1000), metavar="N", help=_CPS)
     @click.option("--times", is_flag=True, help="Begin each paragraph of txt with its time.")
+    @click.option("--line-numbers", is_flag=True, help="Number the lines of docx.")
     @click.option("--keep-extension", is_flag=True, help="Write a.mp3.txt in place of a.txt.")
     @click.option("--overwrite", is_flag=True, help="Replace whatever is there, even files that you have edited.")
     @functools.wraps(command)
@@ -45,6 +42,7 @@ def output_options(command: Command) -> Command:
         max_lines: int,
         max_cps: float | None,
         times: bool,
+        line_numbers: bool,
         keep_extension: bool,
         overwrite: bool,
         **rest: Any,
@@ -53,7 +51,7 @@ def output_options(command: Command) -> Command:
             raise click.UsageError("several formats need -o DIR")
         if FORMATS[formats[0]].binary and output_dir is None and sys.stdout.isatty():
             raise click.UsageError(f"{formats[0]} needs -o DIR, as a terminal cannot show it")
-        layout = Layout(max_line_width, max_lines, times, max_cps)
+        layout = Layout(max_line_width, max_lines, times, max_cps, line_numbers)
         output = OutputOptions(output_dir, formats, layout, overwrite, keep_extension)
         return command(output=output, **rest)
 
@@ -75,22 +73,3 @@ def _parse_formats(context: click.Context, option: click.Parameter, values: tupl
 def check_one_input_or_txt(output: OutputOptions, several: bool) -> None:
     if several and output.folder is None and output.formats != ("txt",):
         raise click.UsageError(f"several inputs as {output.formats[0]} need -o DIR")
-
-
-def deliver(
-    source: Path, origin: Callable[[Path], Origin], output: OutputOptions, make: Callable[[], Transcript]
-) -> None:
-    """Print or write the one transcript that `make` makes of `source`. It is not called if that could not be done."""
-    stem = output.stem(Path(source.name))
-    if stem is None:
-        print_transcript(transcript := make(), output.formats[0], output.layout)
-    else:
-        outputs = Outputs(stem, origin(source), output, source)
-        check_writable(stem.parent)
-        tidy(stem.parent)
-        outputs.pending()
-        outputs.write(transcript := make())
-        if source.suffix[1:].lower() not in FORMATS:
-            outputs.remember_input()
-    if note := speed_note(transcript, output.formats, output.layout):
-        complain(f"{source}: {note}")

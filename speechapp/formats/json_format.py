@@ -7,9 +7,11 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
+import msgspec
+
 from speechapp.formats.retiming import spread, tokens, with_text
 from speechapp.formats.whisper_json import in_whisper_shape
-from speechapp.transcript import Segment, Subtitle, SubtitleFile, Transcript, Word, milliseconds
+from speechapp.transcript import Note, Segment, Subtitle, SubtitleFile, Transcript, Word, milliseconds
 
 VERSION = 1
 MAX_SECONDS = 1e9
@@ -35,6 +37,10 @@ def _times(span: Word | Segment | Subtitle) -> dict[str, float]:
     return {"start": milliseconds(span.start) / 1000, "end": milliseconds(span.end) / 1000}
 
 
+def note_fields(note: Note) -> dict[str, Any]:
+    return {"start": milliseconds(note.start) / 1000, "text": note.text}
+
+
 def segment_json(segment: Segment) -> str:
     return json.dumps(segment_fields(segment), ensure_ascii=False)
 
@@ -42,6 +48,8 @@ def segment_json(segment: Segment) -> str:
 def to_json(transcript: Transcript, encode: Callable[[Segment], str] = segment_json) -> str:
     """One segment a line, so that it can be read, searched and compared as text. An editor passes a cached `encode`."""
     head = {"version": VERSION, "text": transcript.text, "language": transcript.language}
+    if transcript.notes:
+        head["notes"] = list(map(note_fields, transcript.notes))
     if transcript.subtitle_file:
         head["subtitle_file"] = vars(transcript.subtitle_file)
     segments = ",".join(f'\n{{"id": {index}, {encode(each)[1:]}' for index, each in enumerate(transcript.segments))
@@ -82,10 +90,22 @@ def from_json(text: str, warn: Callable[[str], object]) -> Transcript:
         if not corrected:
             raise ValueError(f'{difference}; correct both, or delete the top "text"')
         warn(f"{difference}; the segments are used")
+    if "version" in fields:  # another program's "notes" may be anything
+        transcript = replace(transcript, notes=_read_notes(fields.get("notes", ())))
     if isinstance(file := fields.get("subtitle_file"), dict):
         parts = (str(file.get(name, "")) for name in ("format", "header", "footer"))
         return replace(transcript, subtitle_file=SubtitleFile(*parts))
     return transcript
+
+
+def _read_notes(fields: object) -> tuple[Note, ...]:
+    try:
+        notes = msgspec.convert(fields, list[Note])
+    except msgspec.ValidationError as error:
+        raise ValueError(f'"notes": {error}') from error
+    if not all(0 <= note.start < MAX_SECONDS for note in notes):
+        raise ValueError("a note has an impossible time")
+    return tuple(sorted(notes, key=lambda note: note.start))
 
 
 def _letters(text: str) -> str:

@@ -15,6 +15,7 @@ class Layout:
     max_lines: int = 2
     times: bool = False  # before each paragraph of txt
     max_cps: float | None = None  # None: as suits the script
+    line_numbers: bool = False  # in docx
 
     def __post_init__(self) -> None:
         if self.max_lines < 1 or (self.max_line_width is not None and self.max_line_width < 1):
@@ -31,4 +32,6 @@ class Layout:
         if format_name in SUBTITLE_FORMATS:
             sizes = {"max_line_width": self.max_line_width or ALPHABETIC.line_width, "max_lines": self.max_lines}
             return {**sizes, **({"max_cps": self.max_cps} if self.max_cps else {})}
+        if format_name == "docx" and self.line_numbers:
+            return {"line_numbers": True}
         return {"times": True} if format_name == "txt" and self.times else None

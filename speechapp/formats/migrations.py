@@ -75,6 +75,7 @@ def _migrate_originals(old: Path, originals: Originals) -> None:
             originals.keep("original", content)
     if (written := old / "written").exists():
         originals.add_written(*(each for each in written.read_text().split() if not originals.has_written(each)))
+    originals.set_reviewed(True)
     for path in (*copies, written, *old.glob(".speechapp-*.part")):
         path.unlink(missing_ok=True)
     old.rmdir()

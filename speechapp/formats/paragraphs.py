@@ -1,9 +1,15 @@
 """Groups segments into paragraphs, and writes them as plain text."""
 
+import bisect
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
 from speechapp.formats.breaks import ends_sentence
 from speechapp.spacing import space_between
 from speechapp.times import clock
-from speechapp.transcript import Segment, Transcript, milliseconds
+from speechapp.transcript import Note, Segment, Transcript, milliseconds
+
+Part = TypeVar("Part")
 
 LONG_PAUSE_MS = 2000  # ends even the shortest paragraph, after a sentence
 BROKEN_OFF_MS = 5000  # ends one in mid-sentence
@@ -32,9 +38,8 @@ class Paragraphs:
         last, self._last = self._last, segment
         if last and not self._breaks_between(last, segment):
             self._length += len(segment.text)
-            return False, segment.text if _dictated_break(last, segment) else space_between(
-                last.text, segment.text
-            ) + segment.text
+            space = "" if _dictated_break(last, segment) else space_between(last.text, segment.text)
+            return False, space + segment.text
         self._length = len(segment.text)
         return True, segment.text
 
@@ -65,8 +70,20 @@ def paragraphs_of(transcript: Transcript) -> list[tuple[Segment, str]]:
     return found
 
 
-def time_label(segment: Segment) -> str:
-    return f"[{clock(milliseconds(segment.start) // 1000)}]"
+def with_notes(parts: Sequence[Part], notes: Sequence[Note], start: Callable[[Part], float]) -> list[Part | Note]:
+    """Each note comes after the last part that had begun by its time."""
+    merged: list[Part | Note] = list(parts)
+    for note in reversed(notes):
+        merged.insert(bisect.bisect(parts, milliseconds(note.start), key=lambda part: milliseconds(start(part))), note)
+    return merged
+
+
+def note_label(note: Note) -> str:
+    return f"Note: {note.text}" if note.text else "Marked"
+
+
+def time_label(at: Segment | Note) -> str:
+    return f"[{clock(milliseconds(at.start) // 1000)}]"
 
 
 def _dictated_break(last: Segment, following: Segment) -> bool:

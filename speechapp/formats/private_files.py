@@ -29,6 +29,7 @@ class Originals:
                                    edited-1.json    the edited file, when the user went back to another version
                                    replaced-1.json  a file that an export has replaced
                                    written          the digest of each version that review wrote, one a line
+                                   reviewed         is there once someone has reviewed the file
     """
 
     path: Path
@@ -54,6 +55,14 @@ class Originals:
         if not (about := self.folder / "about.json").exists():
             _write_path(about, self.path)
         return self.folder
+
+    @property
+    def is_reviewed(self) -> bool:
+        return (self.folder / "reviewed").exists()
+
+    def set_reviewed(self, reviewed: bool) -> None:
+        mark = self.prepared() / "reviewed"
+        mark.touch() if reviewed else mark.unlink(missing_ok=True)
 
     def has_written(self, content_digest: str) -> bool:
         return _lists(self.folder / "written", content_digest)

@@ -11,8 +11,8 @@ import msgspec
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import duration
-from speechapp.formats.json_format import segment_fields, segment_from_fields
-from speechapp.transcript import Segment
+from speechapp.formats.json_format import note_fields, segment_fields, segment_from_fields
+from speechapp.transcript import Note, Segment
 
 VERSION = 1  # new types and fields do not raise it, since a reader passes over those that it does not know
 
@@ -90,6 +90,13 @@ class Speaker:
 
 
 @dataclass(frozen=True)
+class Notes:
+    """Takes the place of all the notes so far, whereas a `Note` adds one."""
+
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
 class Title:
     text: str
 
@@ -105,7 +112,7 @@ class End:
 
 
 Entry = Segment | Gap  # what a run's text is made of
-Record = Entry | Scratch | Edit | Rename | Speaker | Title | Language | End  # any line after the header
+Record = Entry | Scratch | Edit | Rename | Speaker | Note | Notes | Title | Language | End  # after the header
 
 
 def header_fields(header: Header) -> Fields:
@@ -124,6 +131,8 @@ def record_fields(record: Record) -> Fields:
             fields = {"start": start, "seconds": seconds, "cause": cause, "speaker": speaker}
         case Edit(at, remove, segments):
             fields = {"at": at, "remove": remove, "segments": list(map(segment_fields, segments))}
+        case Notes(notes):
+            fields = {"notes": list(map(note_fields, notes))}
         case _:
             fields = asdict(record)
     if not fields.get("speaker"):
@@ -162,10 +171,9 @@ def read_lines(lines: Iterable[bytes], name: str) -> Iterator[Header | Record]:
                 yield parsed
 
 
-_PLAIN_RECORDS: dict[str, Any] = {
-    kind.__name__.lower(): kind for kind in (Gap, Scratch, Rename, Speaker, Title, Language, End)
+_PLAIN_RECORDS: dict[str, Any] = {"run": Header} | {
+    kind.__name__.lower(): kind for kind in (Gap, Scratch, Rename, Note, Notes, Title, Language, End)
 }
-_PLAIN_RECORDS["run"] = Header
 
 
 def _parse(fields: Fields) -> Header | Record | None:

@@ -1,14 +1,14 @@
 """The output formats. A new one is a function, and a row in FORMATS."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from speechapp.errors import InvalidInputError, SpeechappError
 from speechapp.formats.ass import to_ass
-from speechapp.formats.documents import to_docx, to_markdown
 from speechapp.formats.json_format import to_json
 from speechapp.formats.layout import SUBTITLE_FORMATS, Layout
+from speechapp.formats.markdown import to_markdown
 from speechapp.formats.paragraphs import Paragraphs
 from speechapp.formats.subtitles import to_srt, to_vtt
 from speechapp.formats.written_cues import fast_cues_note
@@ -50,6 +50,12 @@ def spreadsheet_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text
 
 
+def _to_docx(transcript: Transcript, layout: Layout) -> bytes:
+    from speechapp.formats.word_document import to_docx  # python-docx is slow to import
+
+    return to_docx(transcript, layout.line_numbers)
+
+
 FORMATS = {
     "txt": Format("text in paragraphs", to_txt),
     "srt": Format("subtitles", to_srt),
@@ -57,7 +63,7 @@ FORMATS = {
     "tsv": Format("a table of segments", lambda transcript, _: to_tsv(transcript)),
     "json": Format("every word with its times", lambda transcript, _: to_json(transcript)),
     "md": Format("Markdown, with speakers and times", lambda transcript, _: to_markdown(transcript)),
-    "docx": Format("for Word, with speakers and times", lambda transcript, _: to_docx(transcript), binary=True),
+    "docx": Format("for Word, with speakers and times", _to_docx, binary=True),
     "ass": Format("subtitles with a style for each speaker", to_ass),
 }
 ALL = ("txt", "srt", "vtt", "tsv", "json")  # what `-f all` means; scripts count on these five
@@ -89,7 +95,7 @@ def speed_note(transcript: Transcript, names: Collection[str], layout: Layout = 
 
 
 def save(transcript: Transcript, path: Path, name: str, layout: Layout = DEFAULT_LAYOUT) -> None:
-    content = render(transcript, name, layout)
+    content = render(replace(transcript, title=transcript.title or path.stem), name, layout)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:

@@ -24,6 +24,7 @@ _LETTER = rf"(?:(?![{_UNSPACED}])[^\W_]|[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-
 _TOKEN = re.compile(
     rf"\d+(?:[.,]\d+)+|{_LETTER}+(?<=[nN])['’][tT]\b|(?:(?<!\S)\.)?{_LETTER}+|[{_UNSPACED}+#&@%$€£=]"  # "don't", ".NET"
 )
+_NOT_SHOWN = re.compile(r"<[^<>]*>|\{[^{}]*\}|(?<=<rt>)[^<]+")  # among a cue's words: tags, and how to say a name
 
 
 class Token(NamedTuple):
@@ -84,7 +85,13 @@ class Replacements:
 
     def transcript(self, transcript: Transcript) -> Transcript:
         """As `apply`, and in all else that a transcript carries."""
-        return replace(transcript, segments=tuple(self.apply(transcript.segments)))
+        file = transcript.subtitle_file
+        return replace(
+            transcript,
+            segments=tuple(self.apply(map(self._with_hidden_text, transcript.segments))),
+            notes=tuple(replace(note, text=self.text(note.text)) for note in transcript.notes),
+            subtitle_file=file and replace(file, header=self.text(file.header), footer=self.text(file.footer)),
+        )
 
     def may_span(self, before: Sequence[str], following: str | None) -> bool:
         """Whether a row starts in these words and goes on into the next, or might if that is not known yet."""
@@ -152,6 +159,14 @@ class Replacements:
                     yield tokens[start:stop]
                 if keys not in self._openings:
                     break
+
+    def _with_hidden_text(self, segment: Segment) -> Segment:
+        """A cue's name, notes, style and tags are not shown, and can name someone all the same."""
+        if not (cue := segment.subtitle):
+            return segment
+        markup = _NOT_SHOWN.sub(lambda found: self.text(found[0]), cue.markup)
+        identifier, event, notes = (text and self.text(text) for text in (cue.identifier, cue.event, cue.notes))
+        return replace(segment, subtitle=replace(cue, markup=markup, identifier=identifier, event=event, notes=notes))
 
     def _with_subtitle(self, segment: Segment, has_changed: bool) -> Segment:
         """A cue keeps its tags and line breaks, unless they stand in the way of a match."""

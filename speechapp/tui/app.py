@@ -16,7 +16,7 @@ from textual.worker import get_current_worker
 from speechapp.audio.devices import Device, input_devices
 from speechapp.audio.microphone import Microphone
 from speechapp.errors import SpeechappError
-from speechapp.formats.display import duration, printable
+from speechapp.formats.display import clock, duration, printable
 from speechapp.formats.runs import Record, Rename, Scratch, Title
 from speechapp.jobs.live.events import Event, Finished, Notice, Partial, Ready, Status
 from speechapp.jobs.live.interrupts import Interrupts
@@ -25,7 +25,7 @@ from speechapp.jobs.live.run_text import RunText
 from speechapp.models.catalogue import SPEECH_MODELS, find_source, is_here
 from speechapp.models.choice import chosen_model, save_choice
 from speechapp.progress import Step
-from speechapp.transcript import Segment, Transcript
+from speechapp.transcript import Note, Segment, Transcript
 from speechapp.tui.dialogs import ChoiceDialog, HelpDialog, RenameDialog, TextDialog
 from speechapp.tui.status import BEHIND_SECONDS, StatusLine
 from speechapp.tui.transcript_app import Command, TranscriptApp, bindings
@@ -42,6 +42,7 @@ COMMANDS = [
     Command("slash", "search", "Search", "Search the transcript"),
     Command("d", "choose_device", "Device", "Choose the device"),
     Command("n", "rename", "", "Name a speaker"),
+    Command("M", "mark", "", "Mark this moment, with a note or none"),
     Command("T", "set_title", "", "Give the run a title"),
     Command("m", "choose_model", "", "Choose the model"),
     Command("r", "review", "", "Review: finish, then listen and correct"),
@@ -128,7 +129,7 @@ class LiveApp(TranscriptApp[TranscriptView]):
             self._partials.pop(None, None)  # with one device, a final itself replaces the partial
         first = self.text.apply(record)
         self._show_partials()
-        self.view.show(self.text.entries, first)
+        self.view.show(self.text.entries, self.text.notes)
         counts = [len(entry.words) if isinstance(entry, Segment) else 0 for entry in self.text.entries[first:]]
         self._counts[first:] = counts
         self._show_summary()
@@ -240,6 +241,14 @@ class LiveApp(TranscriptApp[TranscriptView]):
             await self._amend(Rename(*names))
 
     @work
+    async def action_mark(self) -> None:
+        """The mark is saved at once, and a note for it may follow."""
+        mark = Note(round(self.live.status().seconds, 3))
+        await self._amend(mark)
+        if text := await self.push_screen_wait(TextDialog(f"Marked at {clock(mark.start)}. Add a note?")):
+            await self._amend(Note(mark.start, text))
+
+    @work
     async def action_set_title(self) -> None:
         if (title := await self.push_screen_wait(TextDialog("Title", self.text.title))) is not None:
             await self._amend(Title(title))
@@ -270,7 +279,7 @@ class LiveApp(TranscriptApp[TranscriptView]):
         self.wants_review = True
         await self.action_quit()
 
-    async def _amend(self, record: Rename | Title) -> None:
+    async def _amend(self, record: Rename | Note | Title) -> None:
         try:
             await asyncio.to_thread(self.live.amend, record)
         except SpeechappError as error:

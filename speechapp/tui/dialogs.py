@@ -22,7 +22,7 @@ HELP = """\
 [b $text-primary]e[/]           Export as text, subtitles, a document or data.
 [b $text-primary]/[/], [b $text-primary]t[/]        Search; show or hide the times.
 [b $text-primary]d[/], [b $text-primary]m[/]        Choose the device; the model.
-[b $text-primary]n[/], [b $text-primary]T[/]        Name a speaker; give the run a title.
+[b $text-primary]n[/], [b $text-primary]T[/], [b $text-primary]M[/]     Name a speaker; title the run; mark this moment.
 [b $text-primary]r[/]           Finish, then listen and correct.
 [b $text-primary]↑ ↓ End[/]     Scroll, and go back to following the speech.
 [b $text-primary]ctrl+p[/]      All commands, and themes.
@@ -81,12 +81,12 @@ class ChoiceDialog(Dialog[int]):
 class TextDialog(Dialog[str]):
     """Asks for one line. Typing replaces the value that is offered."""
 
-    def __init__(self, title: str, value: str = "") -> None:
+    def __init__(self, title: str, value: str = "", keys: str = "enter save · esc cancel") -> None:
         super().__init__()
-        self._heading, self._value = title, value
+        self._heading, self._value, self._keys = title, value, keys
 
     def compose(self) -> ComposeResult:
-        yield framed(Vertical(Input(printable(self._value))), self._heading, "enter save · esc cancel")
+        yield framed(Vertical(Input(printable(self._value))), self._heading, self._keys)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(" ".join(event.value.split()))

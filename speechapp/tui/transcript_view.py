@@ -1,6 +1,8 @@
 """The transcript. It draws only the rows in sight, so its length costs nothing."""
 
 import bisect
+import itertools
+import operator
 import re
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -16,12 +18,14 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from speechapp.formats.display import clock, printable
+from speechapp.formats.paragraphs import note_label, with_notes
 from speechapp.formats.runs import Entry, Gap
-from speechapp.jobs.review.editor import UNSURE
-from speechapp.transcript import Segment
+from speechapp.jobs.review.cursor import UNSURE
+from speechapp.transcript import Note, Segment
 from speechapp.tui.wrapping import wrap
 
 PARTIAL_MARK = "…"  # stands where a final has its time
+CLOSING_MARKS = ",.?!;:，。、？！；：،؟؛।"
 NARROWEST = 10  # cells of text
 WIDEST_NAME = 14  # cells; a longer name of a speaker is cut short
 SPEAKER_COLOURS = 6  # as many as the style sheet has; further speakers share them
@@ -62,7 +66,7 @@ class TranscriptView(ScrollView, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        self.entries: list[Entry | Note] = []
         self.partials: list[Segment] = []  # at most one for each device
         self.speakers: list[str] = []  # in order of first appearance, which decides their colours
         self.following = True
@@ -76,8 +80,13 @@ class TranscriptView(ScrollView, can_focus=True):
         self._current_match: Row | None = None
         self._strips: dict[int, Strip] = {}
 
-    def show(self, entries: Sequence[Entry], first: int = 0) -> None:
-        """Show these entries, of which those before `first` are the ones shown already."""
+    def show(self, entries: Sequence[Entry], notes: Sequence[Note] = ()) -> None:
+        """Only what follows the first change is laid out again."""
+        merged = with_notes(entries, notes, lambda entry: entry.start)
+        changes = itertools.compress(itertools.count(), map(operator.is_not, merged, self.entries))
+        self._show_from(merged, next(changes, min(len(merged), len(self.entries))))
+
+    def _show_from(self, entries: Sequence[Entry | Note], first: int) -> None:
         appended = first == len(self.entries)
         self.entries[first:] = entries[first:]
         fresh = self.entries[first:] if appended else self.entries
@@ -164,7 +173,8 @@ class TranscriptView(ScrollView, can_focus=True):
         pieces = []
         for y, row in enumerate(self._rows):
             if span := self._selected_span(selection, y):
-                joint = "\n" if self._texts[row.entry][row.end : row.end + 1] == "\n" else " "
+                following = self._texts[row.entry][row.end : row.end + 1] or " "
+                joint = following if following.isspace() else ""  # a row of Chinese ends at no space
                 pieces.append(self._texts[row.entry][span[0] : span[1]] + joint)
         return "".join(pieces).strip(), "\n"
 
@@ -227,14 +237,14 @@ class TranscriptView(ScrollView, can_focus=True):
         name.truncate(self._columns.speaker - 2, overflow="ellipsis", pad=True)
         return name + "  "
 
-    def _entry_text(self, index: int, entry: Entry | None) -> Text:
+    def _entry_text(self, index: int, entry: Entry | Note | None) -> Text:
         text = Text(self._texts[index])
         if not isinstance(entry, Segment):
             text.stylize(self._style("gap" if entry else "partial"))
             return text
         for word, (start, end) in zip(entry.words, self.word_spans(index), strict=True):
             if word.probability < UNSURE:
-                text.stylize(self._style("unsure"), start, start + len(text.plain[start:end].rstrip(",.?!")))
+                text.stylize(self._style("unsure"), start, start + len(text.plain[start:end].rstrip(CLOSING_MARKS)))
         for found in self._pattern.finditer(text.plain) if self._pattern else ():
             is_current = Row(index, *found.span()) == self._current_match
             text.stylize(self._style("current-match" if is_current else "match"), *found.span())
@@ -261,11 +271,13 @@ class TranscriptView(ScrollView, can_focus=True):
         self.refresh()
 
 
-def _speaker(entry: Entry) -> str | None:
+def _speaker(entry: Entry | Note) -> str | None:
     return entry.speaker if isinstance(entry, Segment) else None
 
 
-def _text(entry: Entry) -> str:
+def _text(entry: Entry | Note) -> str:
+    if isinstance(entry, Note):
+        return f"◆ {printable(note_label(entry))}"
     if isinstance(entry, Gap):
         return f"── {printable(entry.text)} ──"
     return "\n".join(map(printable, entry.text.split("\n")))

@@ -7,6 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from speechapp import SpeechappError, Transcript
+from speechapp.formats.writers import Layout, render
+from speechapp.transcript import Note
 from tests.formats.speech import said
 
 TALK = Transcript((said("Hello.", 5, speaker="Ann"), said("Hi.", 65, speaker="Bob"), said("Well?", 66, speaker="Bob")))
@@ -59,3 +61,26 @@ def test_an_unknown_format_gets_the_list(tmp_path):
     with pytest.raises(SpeechappError, match="'pdf' is not a format; choose from txt, "):
         TALK.save(tmp_path / "talk.pdf")
     assert not list(tmp_path.iterdir())
+
+
+def test_docx_has_a_title_page_numbers_notes_and_if_asked_line_numbers():
+    noted = replace(TALK, title="Day 1", notes=(Note(6, "Ask again"), Note(70)))
+    document = docx.Document(io.BytesIO(render(noted, "docx", Layout(line_numbers=True))))
+    assert [(paragraph.style.name, paragraph.text) for paragraph in document.paragraphs] == [
+        ("Title", "Day 1"),
+        ("Normal", "[00:05] Ann: Hello."),
+        ("Quote", "[00:06] Note: Ask again"),
+        ("Normal", "[01:05] Bob: Hi. Well?"),
+        ("Quote", "[01:10] Marked"),
+    ]
+    assert (document.core_properties.title, document.core_properties.author) == ("Day 1", "")
+    assert document.sections[0].footer.paragraphs[0]._p.xpath("w:fldSimple/@w:instr") == ["PAGE"]
+    assert document.element.xpath("//w:lnNumType/@w:countBy") == ["1"]
+    assert not docx.Document(io.BytesIO(TALK.format("docx"))).element.xpath("//w:lnNumType")
+
+
+def test_docx_runs_from_right_to_left_where_the_script_does():
+    turns = said("ذهبت إلى New York أمس.", speaker="ليلى"), said("Hello.", 9, speaker="Bob")
+    arabic, english = paragraphs(Transcript(turns, "ar"))
+    assert [bool(paragraph._p.xpath("w:pPr/w:bidi")) for paragraph in (arabic, english)] == [True, False]
+    assert [run.text for run in arabic.runs if not run.font.rtl] == ["New York"]

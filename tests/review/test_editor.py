@@ -13,12 +13,13 @@ import srt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from speechapp import SpeechappError, Transcript
+from speechapp import Segment, SpeechappError, Transcript, Word
 from speechapp.formats.json_format import to_json
 from speechapp.formats.runs import Gap, Header, header_fields, record_fields, to_line
 from speechapp.jobs.live.saved_runs import SavedRun
+from speechapp.jobs.review.cursor import Cursor, word_at
 from speechapp.jobs.review.documents import RunDocument, TranscriptFile
-from speechapp.jobs.review.editor import Cursor, Editor, word_at
+from speechapp.jobs.review.editor import Editor
 from speechapp.jobs.review.recordings import recording_of, transcript_of
 from tests.formats.speech import said
 
@@ -70,11 +71,11 @@ def test_subtitles_are_edited_in_their_own_format_even_across_cues(tmp_path):
     (path := tmp_path / "talk.srt").write_text(SRT)
     editor = editor_of(path)
     editor.replace_everywhere("sir rogan", "Dr. Lee")
-    assert path.read_text() == SRT.replace("Sir", "Dr.").replace("Rogan", "Lee")
+    assert path.read_text() == SRT.replace("Sir", "Dr. Lee").replace("Rogan at", "at")
     editor.split(Cursor(0, 1))
     editor.join(1)
     first, second = srt.parse(path.read_text())
-    assert (first.content, second.content) == ("<i>We</i>", "<i>met Dr.</i>\nLee at\nthe gate.")
+    assert (first.content, second.content) == ("<i>We</i>", "<i>met Dr. Lee</i>\nat\nthe gate.")
     assert (first.start.seconds, first.end, second.end.seconds) == (1, second.start, 5)
 
 
@@ -139,6 +140,7 @@ ACTIONS = st.one_of(
     st.tuples(st.just(Editor.replace_everywhere), st.sampled_from(["one", "two three"]), st.sampled_from(["", "a b"])),
     st.tuples(st.just(Editor.split), st.builds(Cursor, PLACE, st.just(1))),
     st.tuples(st.just(Editor.join), PLACE),
+    st.tuples(st.just(Editor.set_note), PLACE, st.sampled_from(["", "one note"])),
     st.tuples(st.just(Editor.set_speaker), PLACE, st.sampled_from([None, "Ann"])),
     st.tuples(st.sampled_from([Editor.undo, Editor.redo, Editor.restore_original])),
 )
@@ -175,3 +177,34 @@ def test_a_transcript_and_its_recording_find_each_other_by_name(tmp_path):
     assert recording_of(tmp_path / "b.wav.json").name == "b.wav"
     assert transcript_of(tmp_path / "b.wav", tmp_path).name == "b.wav.json"
     assert transcript_of(tmp_path / "a [1].MP4", tmp_path).name == "a [1].json"
+
+
+def test_replacing_reaches_speakers_and_notes_and_what_is_typed_is_sure(talk):
+    editor = editor_of(talk)
+    editor.rename_speaker("Speaker 2", "Rogan's nurse")
+    editor.set_note(4, "Ask Rogan.")
+    assert editor.replace_everywhere("rogan", "Lee") == 4
+    assert "rogan" not in talk.read_text().lower()
+    saved = Transcript.load(talk)
+    assert (saved.segments[2].speaker, saved.notes[0].text, saved.words[3].probability) == (
+        "Lee's nurse",
+        "Ask Lee.",
+        1,
+    )
+
+
+def test_japanese_is_edited_with_no_spaces_and_keeps_its_language(tmp_path):
+    def segment(start, *words):
+        return Segment(
+            tuple(Word(word, start + at, start + at + 1, 0.9) for at, word in enumerate(words)), language="ja"
+        )
+
+    Transcript((segment(0, "田中", "さんは"), segment(2, "東京に", "います。")), "ja").save(path := tmp_path / "a.json")
+    editor = editor_of(path)
+    editor.join(0)
+    assert editor.replace_everywhere("田中", "山田") == 1
+    editor.split(Cursor(0, 2))
+    editor.set_text(1, "大阪にいます。")
+    saved = Transcript.load(path)
+    assert saved.format("txt") == "山田さんは大阪にいます。\n"
+    assert [(each.start, each.language) for each in saved.segments] == [(0, "ja"), (2, "ja")]

@@ -68,6 +68,7 @@ async def test_a_transcript_is_made_quotable_and_exported(talk, monkeypatch):
         await screen.type("out.docx")
         await screen.shows("Exported to")
     assert [paragraph.text for paragraph in docx.Document(talk.parent / "out.docx").paragraphs] == [
+        "out",
         "[00:01] Speaker 1: Good morning, Lee. How is the cough?",
         "[00:05] Ann: It is better. The coughing stopped, Lee says.",
     ]
@@ -150,3 +151,27 @@ def test_what_cannot_be_opened_gets_one_line(talk, monkeypatch, arguments, cause
     result = CliRunner().invoke(speechapp, ["open", *arguments], catch_exceptions=False)
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1 and cause in line
+
+
+async def test_a_note_is_added_at_the_cursor_changed_and_deleted(talk):
+    async with reviewing(talk) as screen:
+        await screen.press("down", "M", *"[b]Ask", "enter")
+        await screen.shows("00:04             ◆ Note: [b]Ask")
+        assert "better.\n\n> [00:04] Note: [b]Ask\n\n[00:08]" in Transcript.load(talk).format("md")
+        await screen.press("M", *"Why", "enter")
+        assert [note.text for note in Transcript.load(talk).notes] == ["Why"]
+        await screen.press("M", "backspace", "enter")
+        await screen.until(lambda: "◆" not in screen.text and not Transcript.load(talk).notes)
+
+
+async def test_a_fast_cue_is_marked_and_lengthened_as_far_as_the_next(tmp_path):
+    cues = "1\n00:00:01,000 --> 00:00:02,000\nTwenty letters, okay\n\n2\n00:00:02,250 --> 00:00:04,000\nYes.\n\n"
+    (path := tmp_path / "a.srt").write_text(cues)
+    async with reviewing(path) as screen:
+        await screen.shows("00:01» Twenty")
+        await screen.press("down", "f")
+        await screen.shows("00:01.000 → 00:02.000  20 cps")
+        await screen.press(*"}}}}[")
+        await screen.shows("the cue can go no further")
+        assert "»" not in screen.text
+    assert path.read_text() == cues.replace("01,000 --> 00:00:02,000", "00,900 --> 00:00:02,250")

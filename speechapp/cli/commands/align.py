@@ -1,18 +1,18 @@
 """`speechapp align`"""
 
-from functools import partial
 from pathlib import Path
 
 import click
 
 from speechapp.cli.encoding import encoding_option, named_encoding
 from speechapp.cli.options import model_options
-from speechapp.cli.output import deliver, output_options
-from speechapp.cli.terminal.console import complain
+from speechapp.cli.output import output_options
+from speechapp.cli.terminal.console import complain, print_transcript
 from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.errors import SpeechappError
+from speechapp.formats.writers import speed_note
 from speechapp.jobs.batch.origin import Origin
-from speechapp.jobs.batch.outputs import OutputOptions
+from speechapp.jobs.batch.outputs import OutputOptions, Outputs, check_writable, tidy
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Step
 from speechapp.transcript import Transcript
@@ -55,4 +55,14 @@ def command(
             complain(f"{text_file}: warning: {warning}")
         return transcript
 
-    deliver(audio, partial(Origin.of, aligned=True), output, aligned)
+    if stem:
+        outputs = Outputs(stem, Origin.of(audio, aligned=True), output, audio)
+        check_writable(stem.parent)
+        tidy(stem.parent)
+        outputs.pending()  # so that a refusal comes before the work
+        outputs.write(transcript := aligned())
+        outputs.remember_input()
+    else:
+        print_transcript(transcript := aligned(), output.formats[0], output.layout)
+    if note := speed_note(transcript, output.formats, output.layout):
+        complain(f"{audio}: {note}")

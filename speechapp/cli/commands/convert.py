@@ -1,19 +1,27 @@
 """`speechapp convert`"""
 
 import math
-from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from speechapp.cli.encoding import encoding_option, named_encoding
-from speechapp.cli.output import check_one_input_or_txt, deliver, output_options
-from speechapp.cli.terminal.console import complain
+from speechapp.cli.output import check_one_input_or_txt, output_options
+from speechapp.cli.terminal.console import complain, print_transcript
+from speechapp.cli.text_options import clean_option, replace_option
 from speechapp.errors import SpeechappError
+from speechapp.formats.display import printable
 from speechapp.formats.readers import read_transcript
 from speechapp.formats.shifting import shifted
-from speechapp.jobs.batch.outputs import CannotWriteError, OutputOptions, origin_of_saved
+from speechapp.formats.writers import speed_note
+from speechapp.jobs.batch.outputs import OutputOptions
+from speechapp.jobs.library.anonymising import Anonymiser
+from speechapp.jobs.library.conversion import Conversion
+from speechapp.text.replacements import Row
+from speechapp.transcript import Transcript
 
 
 def _parse_shift(context: click.Context, option: click.Parameter, seconds: float) -> float:
@@ -32,38 +40,80 @@ def _parse_rates(context: click.Context, option: click.Parameter, text: str) -> 
 
 
 @click.command("convert")
-@click.argument("paths", metavar="JSON|SRT|VTT|ASS...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("paths", metavar="FILE|FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @output_options
 @click.option("--shift", default=0.0, callback=_parse_shift, metavar="SECONDS", help="Later, or if negative, earlier.")
 @click.option(
     "--fps", "factor", default="1:1", callback=_parse_rates, metavar="FROM:TO", help="For another frame rate."
 )
+@replace_option
+@clean_option()
 @encoding_option
-def command(paths: tuple[Path, ...], output: OutputOptions, shift: float, factor: float) -> None:
-    """Turn saved transcripts and subtitles into other formats. No model is loaded."""
+def command(
+    paths: tuple[Path, ...],
+    output: OutputOptions,
+    shift: float,
+    factor: float,
+    replacements: tuple[Row, ...],
+    clean: bool,
+) -> None:
+    """Turn saved transcripts and subtitles (JSON, SRT, VTT or ASS) into other formats. No model is loaded.
+
+    A folder gives one result for each recording. --replace also reaches speakers, notes and the names of files.
+    """
+
+    def read(path: Path) -> Transcript:
+        def warn(message: str) -> None:
+            complain(f"{path}: warning: {message}")
+
+        transcript = read_transcript(path, warn, named_encoding())
+        if (shift, factor) != (0, 1):
+            transcript = shifted(transcript, shift, factor, warn)
+        return _cleaned(transcript) if clean else transcript
+
     paths = tuple(dict.fromkeys(paths))
     check_one_input_or_txt(output, several=len(paths) > 1)
-    stems = Counter(output.stem(Path(path.name)) for path in paths if output.folder)
-    failed = False
-    for path in paths:
-        try:
-            if stems[output.stem(Path(path.name))] > 1:
-                raise SpeechappError(f"{path}: another input has the same name; convert them into different folders")
-            _convert(path, output, shift, factor)
-        except CannotWriteError:
-            raise
-        except SpeechappError as error:
-            complain(str(error))
-            failed = True
+    has_folder = any(path.is_dir() for path in paths)
+    if has_folder and output.folder is None:
+        raise click.UsageError("a folder needs -o DIR")
+    anonymiser = Anonymiser(replacements) if replacements else None
+    if output.folder:
+        conversion = Conversion(output, output.folder, read, anonymiser, complain)
+        conversion.run(paths)
+        failed = conversion.failed
+        if has_folder and conversion.done:
+            click.echo(f"{conversion.done} converted{f', {failed} failed' if failed else ''}.", err=True)
+    else:
+        failed = sum(not _print(path, read, anonymiser, output) for path in paths)
+    if anonymiser:
+        _report(anonymiser)
     if failed:
         raise SystemExit(1)
 
 
-def _convert(path: Path, output: OutputOptions, shift: float, factor: float) -> None:
-    def warn(message: str) -> None:
-        complain(f"{path}: warning: {message}")
+def _cleaned(transcript: Transcript) -> Transcript:
+    from speechapp.text.clean import clean
 
-    transcript = read_transcript(path, warn, named_encoding())
-    if (shift, factor) != (0, 1):
-        transcript = shifted(transcript, shift, factor, warn)
-    deliver(path, origin_of_saved, output, lambda: transcript)
+    return replace(transcript, segments=tuple(clean(transcript.segments, transcript.language)))
+
+
+def _print(
+    path: Path, read: Callable[[Path], Transcript], anonymiser: Anonymiser | None, output: OutputOptions
+) -> bool:
+    try:
+        transcript = read(path)
+    except SpeechappError as error:
+        complain(str(error))
+        return False
+    transcript = anonymiser.transcript(transcript) if anonymiser else replace(transcript, title=path.stem)
+    print_transcript(transcript, output.formats[0], output.layout)
+    if note := speed_note(transcript, output.formats, output.layout):
+        complain(f"{path}: {note}")
+    return True
+
+
+def _report(anonymiser: Anonymiser) -> None:
+    lines = [f"{count:6}  {old} → {new or '(nothing)'}" for (old, new), count in anonymiser.counts().items()]
+    misses = [f"{miss.count:6}  {miss.found}, beside {miss.row}" for miss in anonymiser.near_misses()]
+    for line in ["Replaced:", *lines, *(["Near misses, left as they are:", *misses] if misses else [])]:
+        click.echo(printable(line), err=True)

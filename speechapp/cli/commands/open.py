@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from speechapp.cli.encoding import named_encoding
 from speechapp.cli.options import decoding_options, model_options, speakers_option
@@ -13,11 +14,9 @@ from speechapp.formats.readers import READABLE
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.recognition.options import DecodingOptions
 
-NO_RECORDING = "no recording was found beside it; --audio PATH names one"
-
 
 @click.command("open")
-@click.argument("name", metavar="[FILE|RUN]", default="last")
+@click.argument("name", metavar="[FILE|FOLDER|RUN]", default="last")
 @click.option("--audio", type=click.Path(path_type=Path), metavar="PATH", help="The recording, if it is not found.")
 @click.option("--track", type=click.IntRange(min=1), metavar="N", help="The audio track, counted from 1.")
 @click.option("-o", "--output-dir", type=click.Path(path_type=Path), metavar="DIR", help="For a new transcript.")
@@ -36,10 +35,11 @@ def command(
 ) -> None:
     """Listen to a transcript, correct it and export it.
 
-    FILE is a transcript (JSON, SRT, VTT or ASS) or a recording, which is transcribed if it has no transcript beside it.
+    FILE is a transcript (JSON, SRT, VTT or ASS) or a recording, which is transcribed if it has none beside it.
+    FOLDER lists its recordings, to open one, or to search, transcribe or correct them all.
     RUN is a name from `speechapp history`. The default is the last run.
     """
-    from speechapp.cli.terminal.review_screen import loading_quickly, review, review_run
+    from speechapp.cli.terminal.review_screen import NO_RECORDING, browse, loading_quickly, review, review_run
     from speechapp.jobs.live.saved_runs import SavedRun, find_run
     from speechapp.jobs.review.documents import TranscriptFile
     from speechapp.jobs.review.listening import Listening
@@ -52,8 +52,18 @@ def command(
     path, kind = Path(name), Path(name).suffix[1:].lower()
     if audio and not audio.is_file():
         raise SpeechappError(f"{audio}: no such file")
+    if name and path.is_dir() and click.get_current_context().get_parameter_source("name") != ParameterSource.DEFAULT:
+        from speechapp.jobs.review.library import Library
+
+        if audio:
+            raise click.UsageError("--audio is for one transcript, not for a folder")
+        if not (library := Library(path, output_dir, track, model, decoding)).items:
+            raise SpeechappError(f"{name}: no recordings or transcripts there")
+        _check_terminal()
+        browse(library, track, theme)
+        return
     if not path.is_file() and (kind or path.name != name):
-        raise SpeechappError(f"{name}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
+        raise SpeechappError(f"{name}: no such file or folder")
     if not path.is_file() or kind == "jsonl":
         run = SavedRun(path) if path.is_file() else find_run(name)
         _check_terminal()

@@ -14,11 +14,13 @@ import msgspec
 from speechapp.errors import SpeechappError
 from speechapp.formats.migrations import current_batch_record, migrate_results
 from speechapp.formats.private_files import RECORDS, cached_checkpoint, recording_at, remember_recording
+from speechapp.formats.readers import read_transcript
 from speechapp.formats.writers import FORMATS, Layout, render
 from speechapp.jobs.batch.origin import Origin, digest_values
 from speechapp.storage import digest, is_read_only, remove_drafts, replacing
 from speechapp.transcript import Transcript
 
+UNKNOWN_SETTINGS = "?"  # equal no digest, so the next batch writes the file again with its own
 LEAST_FREE_BYTES = 1 << 20  # enough for a checkpoint and the temporary file that replaces it
 
 # "talk.mp3" has an extension. In "1.1 Intro", "Dr.Lee" and "talk.v2", what follows the dot is part of the name.
@@ -74,6 +76,7 @@ class Rewrite:
     layouts: dict[str, Layout]  # of the formats to write
     left_alone: list[Path]  # the user's own files that lack the JSON's corrections
     is_current: bool  # the JSON was made with these options
+    corrections: str | None  # its digest, unless it is just what was recognised
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class Outputs:
         corrections, saved = self._corrections(entries), entries.get("json")
         if self.options.overwrite or not saved or saved.fingerprint != self.origin.fingerprint:
             return None
-        is_current = saved.settings in (None, self._settings("json"))
+        is_current = saved.settings in (None, self._settings("json")) or self.origin == saved
         if not corrections and not (is_current and self._on_disk("json") == saved.written):
             return None
         layouts, left_alone = {}, []
@@ -125,7 +128,7 @@ class Outputs:
                     left_alone.append(self.path(name))
             elif is_wanted and (is_current or not on_disk) and self._is_pending(name, entry):
                 layouts[name] = layout
-        return Rewrite(layouts, left_alone, is_current)
+        return Rewrite(layouts, left_alone, is_current, corrections)
 
     def written_since(self, time: float = 0.0) -> bool:
         """Whether an output was made with these very settings, and no earlier than this."""
@@ -153,6 +156,9 @@ class Outputs:
         corrections = self._corrections(entries) if is_from_json else None
         before_auto = self.is_before_auto and (not self.origin.settings or self.written_since())
         layouts = dict.fromkeys(self.pending(), self.options.layout) if layouts is None else layouts
+        transcript = replace(transcript, title=self.stem.name)
+        if self.labelled_json:
+            transcript = replace(transcript, notes=read_transcript(self.path("json")).notes)
         contents = {name: render(transcript, name, layout) for name, layout in layouts.items()}
         if "json" in contents and (corrections or not self.origin.settings):
             corrections = digest(contents["json"])
@@ -160,12 +166,7 @@ class Outputs:
             origin = asdict(replace(self.origin, settings=self._settings(name, layouts[name])))
             files = {"written": digest(content), "replaced": self._on_disk(name), "corrections": corrections}
             entries[name] = _Entry(**origin, **files, layout=layouts[name])
-        self._write_record(_Record(outputs=entries, before_auto=before_auto))
-        for name, content in contents.items():
-            write_atomically(self.path(name), content)
-        if any(entries[name].replaced for name in contents):
-            entries |= {name: replace(entries[name], replaced=None) for name in contents}
-            self._write_record(_Record(outputs=entries, before_auto=before_auto))
+        _write_outputs(self.stem, _Record(outputs=entries, before_auto=before_auto), contents)
 
     def _entries(self) -> dict[str, _Entry]:
         entries = _read_record(self.stem).outputs
@@ -224,8 +225,46 @@ class Outputs:
         except OSError as error:
             raise OutputTakenError(f"{self.path(name)}: {str(error.strerror).lower()}") from error
 
-    def _write_record(self, record: _Record) -> None:
-        write_atomically(_record_path(self.stem), json.dumps(asdict(record), indent=1).encode())
+
+def _write_outputs(stem: Path, record: _Record, contents: Mapping[str, bytes]) -> None:
+    write_atomically(_record_path(stem), json.dumps(asdict(record), indent=1).encode())
+    for name, content in contents.items():
+        write_atomically(stem.with_name(f"{stem.name}.{name}"), content)
+    if settled := {
+        name: replace(record.outputs[name], replaced=None) for name in contents if record.outputs[name].replaced
+    }:
+        _write_outputs(stem, replace(record, outputs=record.outputs | settled), {})
+
+
+def follow_json(path: Path) -> list[Path]:
+    """Write a JSON's other formats again, each as it was laid out. Returns the user's own, which are left alone."""
+    stem, saved = path.with_suffix(""), _entry_of(path)
+    if saved is None or path.suffix != ".json":
+        return []
+    outputs = Outputs(stem, saved, OutputOptions(stem.parent, formats=()), path)
+    record, rewrite = _read_record(stem), outputs.rewrite()
+    if rewrite is None:
+        return []
+    transcript, contents = replace(read_transcript(path), title=stem.name), {}
+    for name, layout in rewrite.layouts.items():
+        contents[name], entry = render(transcript, name, layout), record.outputs[name]
+        record.outputs[name] = replace(
+            entry,
+            settings=entry.settings if entry.layout else UNKNOWN_SETTINGS,
+            written=digest(contents[name]),
+            replaced=entry.written,
+            corrections=rewrite.corrections,
+        )
+    _write_outputs(stem, record, contents)
+    return rewrite.left_alone
+
+
+def unedited_outputs(stem: Path) -> dict[Path, Origin]:
+    """The files of this stem that are still as we wrote them."""
+    paths = {stem.with_name(f"{stem.name}.{name}"): entry for name, entry in _read_record(stem).outputs.items()}
+    return {
+        path: entry for path, entry in paths.items() if path.is_file() and digest(path.read_bytes()) == entry.written
+    }
 
 
 def _read_record(stem: Path) -> _Record:

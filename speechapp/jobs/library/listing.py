@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +51,14 @@ def transcripts_in(place: Path, on_error: Callable[[str], object], note: Callabl
         lack = f"recordings with no transcript: {len(items) - len(found)}" if found else "it has no transcript"
         note(f"{place}: {lack} in a format with times ({formats}); `speechapp transcribe -f json` writes them")
     return found
+
+
+def is_other_data(path: Path) -> bool:
+    """A folder may hold JSON that is no transcript, and that is no fault. A damaged transcript is one."""
+    with suppress(OSError):
+        if path.suffix.lower() == ".json" and path.is_file():
+            return not re.search(rb'"(segments|transcription|text)"\s*:', path.read_bytes().replace(b"\0", b""))
+    return False
 
 
 def _items(files: Sequence[Path]) -> Iterator[Item]:

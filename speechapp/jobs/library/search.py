@@ -5,7 +5,6 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from speechapp.errors import InvalidInputError, SpeechappError
 from speechapp.formats.readers import read_transcript
 from speechapp.jobs.library.folding import JOINED, SPACED, fold, phrase_pattern
 from speechapp.jobs.library.index import Index, IndexedText, discard_index, index_path, opened_index, stamp
-from speechapp.jobs.library.listing import Item
+from speechapp.jobs.library.listing import Item, is_other_data
 from speechapp.jobs.live.saved_runs import SavedRun
 from speechapp.progress import Progress, Step, no_progress
 from speechapp.transcript import Segment
@@ -77,7 +76,7 @@ def _indexed(
                 try:
                     known[real] = index.add(real, stamp(real), _read(source, path))
                 except (SpeechappError, OSError) as error:
-                    if not _is_other_data(path):
+                    if not is_other_data(path):
                         warn(str(error))
                     continue
             if real not in seen:  # through a link, or a folder that was given twice
@@ -91,14 +90,6 @@ def _read(source: Item | SavedRun, path: Path) -> Sequence[Segment]:
     if not path.is_file():  # a pipe would wait for ever
         raise SpeechappError(f"{path}: not a file")
     return (source.text().transcript if isinstance(source, SavedRun) else read_transcript(path)).segments
-
-
-def _is_other_data(path: Path) -> bool:
-    """A folder may hold JSON that is no transcript, and that is no fault. A damaged transcript is one."""
-    with suppress(OSError):
-        if path.suffix.lower() == ".json" and path.is_file():
-            return not re.search(rb'"(segments|transcription|text)"\s*:', path.read_bytes().replace(b"\0", b""))
-    return False
 
 
 def _hits(path: Path, folded: str, text: IndexedText, pattern: re.Pattern[str], speaker: str | None) -> Iterator[Hit]:

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from speechapp.formats.runs import Edit, End, Entry, Gap, Language, Record, Rename, Scratch, Title
+from speechapp.formats.runs import Edit, End, Entry, Gap, Language, Notes, Record, Rename, Scratch, Title
 from speechapp.languages.identification import main_language
 from speechapp.text.dictation import append_segment, take_back
-from speechapp.transcript import Segment, Transcript
+from speechapp.transcript import Note, Segment, Transcript
 
 
 class RunText:
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.entries: list[Entry] = []
+        self.notes: tuple[Note, ...] = ()
         self.title = ""
         self.seconds = 0.0  # the audio's length; until the run has ended, the time of its last word
         self._language: str | None = None  # stated for the whole text, where its segments may have none
@@ -25,7 +26,8 @@ class RunText:
 
     @property
     def transcript(self) -> Transcript:
-        return Transcript(tuple(entry for entry in self.entries if isinstance(entry, Segment)), self.language)
+        segments = tuple(entry for entry in self.entries if isinstance(entry, Segment))
+        return Transcript(segments, self.language, notes=self.notes, title=self.title)
 
     def name_of(self, label: str | None) -> str | None:
         """What the speaker that the run labels so is called now."""
@@ -49,6 +51,11 @@ class RunText:
                 self._renames.append(record)
                 self.entries[:] = [replace(each, speaker=new) if each.speaker == old else each for each in self.entries]
                 return 0
+            case Note():
+                others = (note for note in self.notes if note != Note(record.start))  # a mark gives way to its note
+                self.notes = tuple(sorted([*others, record], key=lambda note: note.start))
+            case Notes(notes):
+                self.notes = notes
             case Title(text):
                 self.title = text
             case Language(code):

@@ -11,7 +11,7 @@ from typing import IO
 from filelock import FileLock, Timeout
 
 from speechapp.errors import SpeechappError
-from speechapp.formats.runs import Edit, Entry, Header, Party, Record, read_run, record_fields, to_line
+from speechapp.formats.runs import Edit, Entry, Header, Notes, Party, Record, read_run, record_fields, to_line
 from speechapp.jobs.library.index import forget
 from speechapp.jobs.live.run_text import RunText
 from speechapp.storage import data_folder
@@ -64,7 +64,7 @@ class SavedRun:
 
     def text(self, edited: bool = True) -> RunText:
         """Unless `edited`, it is as the run left it: the corrections made since are passed over."""
-        return RunText(record for record in self.records()[1] if edited or not isinstance(record, Edit))
+        return RunText(record for record in self.records()[1] if edited or not isinstance(record, Edit | Notes))
 
     def read(self) -> tuple[Header, list[Entry]]:
         header, records = self.records()

@@ -14,14 +14,17 @@ from speechapp.errors import SpeechappError
 from speechapp.formats import readers
 from speechapp.formats.json_format import segment_json, to_json
 from speechapp.formats.private_files import KINDS, Originals
-from speechapp.formats.runs import Edit, Language, Title
+from speechapp.formats.runs import Edit, Language, Notes, Title
 from speechapp.formats.text_files import read_text
 from speechapp.formats.writers import render
 from speechapp.jobs.batch.outputs import tidy
+from speechapp.jobs.library.index import forget
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.saved_runs import SavedRun
 from speechapp.storage import digest, free_name, is_read_only, replacing
 from speechapp.transcript import Transcript
+
+Change = Edit | Notes
 
 
 class NeedsCopyError(SpeechappError):
@@ -44,10 +47,10 @@ class Version:
 class Document(Protocol):
     name: str
     text: RunText
-    opened: Transcript  # as it was at first, with what it holds besides its segments
+    opened: Transcript  # as it was last read, for what it holds besides segments and notes
 
-    def save(self, edits: Sequence[Edit], result: Transcript) -> None:
-        """Store all of the edits, or raise SpeechappError and store none."""
+    def save(self, changes: Sequence[Change], result: Transcript) -> None:
+        """Store all of the changes, or raise SpeechappError and store none."""
 
     def original(self) -> Transcript:
         """The transcript before its first edit, in this session or an earlier one."""
@@ -62,13 +65,16 @@ class Document(Protocol):
 class TranscriptFile:
     """A transcript or subtitles in a file, which each edit replaces whole. Its earlier versions are kept privately."""
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    def __init__(self, path: Path, encoding: str | None = None, in_bulk: bool = False) -> None:
+        """An edit `in_bulk` is one of many in a folder that has been tidied, and does not count as a review."""
+        self._in_bulk = in_bulk
         self.warnings: list[str] = []
         self._encoding = encoding
         self._known: list[tuple[Transcript, bytes]] = []  # whose bytes may hold more than we would write
-        tidy(path.resolve().parent)
+        if not in_bulk:
+            tidy(path.resolve().parent)
         self.opened = self._open(path)
-        self.text = RunText([Language(self.opened.language)])
+        self.text = RunText([Language(self.opened.language), Notes(self.opened.notes)])
         self.text.entries += self.opened.segments
         self._segment_json = functools.lru_cache(2 * len(self.opened.segments))(segment_json)  # most stay the same
 
@@ -109,13 +115,17 @@ class TranscriptFile:
                 self._originals.keep("edited", content)
         return is_edited
 
-    def save(self, edits: Sequence[Edit], result: Transcript) -> None:
-        content = next((content for known, content in self._known if known == result), None)
-        if content is None and self._format == "srt" and any(segment.speaker for segment in result.segments):
-            raise NeedsCopyError("SRT has no place for speakers, and JSON has", self.path.with_suffix(".json"))
+    def save(self, changes: Sequence[Change], result: Transcript) -> None:
+        text = result.segments, result.notes
+        known, content = next((each for each in self._known if (each[0].segments, each[0].notes) == text), (None, None))
+        if content is None and (cause := _not_held(result, self._format)):
+            raise NeedsCopyError(f"{cause}, and JSON has", self.path.with_suffix(".json"))
         if content is None and self._format == "json":
             content = to_json(result, self._segment_json).encode(errors="replace")
-        content = render(result, self._format) if content is None else content
+        self.write(render(result, self._format) if content is None else content)
+        self.opened = known or self.opened
+
+    def write(self, content: bytes) -> None:
         with _naming(self.path), FileLock(self._originals.prepared() / "lock"):  # against a second screen
             before = self._unchanged()
             if is_read_only(self._target.parent):
@@ -125,17 +135,20 @@ class TranscriptFile:
             if not self.original_path:
                 self._originals.keep("original", before)
             self._originals.add_written(digest(content))  # first, so that no kill leaves it unlisted
-            with replacing(self._target) as draft:
+            if not self._in_bulk:
+                self._originals.set_reviewed(True)
+            with replacing(self._target, tidy=not self._in_bulk) as draft:
                 draft.write_bytes(content)
         self._on_disk = digest(content)
+        forget(self._target)
 
     def continue_in(self, path: Path, transcript: Transcript) -> None:
         """Leave this file as it is, and from now on edit a new one that begins as `transcript`."""
         kind = path.suffix[1:].lower()
         if kind not in readers.READABLE:
             raise SpeechappError(f"the name must end in one of .{', .'.join(readers.READABLE)}")
-        if kind == "srt" and any(segment.speaker for segment in transcript.segments):
-            raise SpeechappError("SRT has no place for speakers")
+        if cause := _not_held(transcript, kind):
+            raise SpeechappError(cause)
         with _naming(path), path.open("xb") as file:
             file.write(render(transcript, kind))
         self._open(path)
@@ -150,6 +163,14 @@ class TranscriptFile:
         transcript = readers.read_transcript(copy, encoding=self._encoding)
         self._known.insert(0, (transcript, copy.read_bytes()))
         return transcript
+
+
+def _not_held(transcript: Transcript, format_name: str) -> str:
+    if format_name != "json" and transcript.notes:
+        return f"{format_name.upper()} has no place for notes"
+    if format_name == "srt" and any(segment.speaker for segment in transcript.segments):
+        return "SRT has no place for speakers"
+    return ""
 
 
 @contextmanager
@@ -189,8 +210,8 @@ class RunDocument:
         """Its file is only appended to, so it has them all."""
         return self.text.transcript != self.original()
 
-    def save(self, edits: Sequence[Edit], result: Transcript) -> None:
-        self._append(*edits)
+    def save(self, changes: Sequence[Change], result: Transcript) -> None:
+        self._append(*changes)
 
     def set_title(self, title: str) -> None:
         self._append(Title(title))

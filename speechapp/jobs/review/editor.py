@@ -1,38 +1,31 @@
 """The edits that a user can make to a transcript, and undoing them."""
 
-import bisect
-import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from speechapp.errors import SpeechappError
 from speechapp.formats import markup
-from speechapp.formats.breaks import ends_sentence
 from speechapp.formats.layout import Layout
 from speechapp.formats.reading_speed import limits_for
-from speechapp.formats.retiming import with_text
-from speechapp.formats.runs import Edit
-from speechapp.jobs.review.documents import Document, Version
+from speechapp.formats.retiming import SURE, with_text
+from speechapp.formats.runs import Edit, Notes
+from speechapp.formats.shifting import with_cue_times
+from speechapp.jobs.review.cursor import Cursor
+from speechapp.jobs.review.documents import Change, Document, Version
 from speechapp.spacing import space_between
-from speechapp.transcript import Segment, Transcript
+from speechapp.text.replacements import Replacements, keys_of
+from speechapp.transcript import Note, Segment, Transcript, milliseconds
 
-UNSURE = 0.6  # a word below this probability is worth hearing again
 MOST_EDITS = 100  # of one action; more are stored as one long edit, which is quicker to read back
-OVERLAPPING = 8  # segments that may have begun since the one that is being spoken
-_BOUNDARY = "\x1e"  # stands between two segments' texts, and is white space to a pattern
-
-
-class Cursor(NamedTuple):
-    segment: int
-    word: int
+SHORTEST_CUE = 0.1  # seconds
 
 
 @dataclass(frozen=True)
 class _Step:
     name: str
-    edits: list[Edit]
+    changes: Sequence[Change]
 
 
 class Editor:
@@ -42,13 +35,12 @@ class Editor:
         self.document = document
         self.text = document.text
         self.segments = self.text.transcript.segments
-        self.changed_from = 0  # the first entry that the last action touched
         self._undoing: list[_Step] = []
         self._redoing: list[_Step] = []
 
     @property
     def transcript(self) -> Transcript:
-        return replace(self.document.opened, segments=self.segments)
+        return replace(self.document.opened, segments=self.segments, notes=self.text.notes, title=self.text.title)
 
     @property
     def speakers(self) -> list[str]:
@@ -65,19 +57,59 @@ class Editor:
         self._change("the edit", self._with_texts({index: text.strip(" ")}))
 
     def count(self, phrase: str) -> int:
-        return sum(len(_pattern(phrase).findall(text)) for _, text in self._turns())
+        return self._replaced(phrase, phrase)[1]
 
     def replace_everywhere(self, phrase: str, replacement: str) -> int:
-        """Whole words, whatever their capitals, even across the end of a segment. Returns how many were found."""
-        texts, count = {}, 0
-        for indices, text in self._turns():
-            changed, found = _pattern(phrase).subn(lambda match: _replacement(match, replacement), text)
-            count += found
-            for index, old, new in zip(indices, text.split(_BOUNDARY), changed.split(_BOUNDARY), strict=True):
-                if new != old:
-                    texts[index] = re.sub(" +(?= |[,.](?!\\w))", "", new).strip(" ") if not replacement else new
-        self._change("the replacement", self._with_texts(texts))
+        """As `--replace` does, in speakers' names and notes too. Returns how many were found."""
+        changes, count = self._replaced(phrase, replacement)
+        self._change("the replacement", changes)
         return count
+
+    def _replaced(self, phrase: str, replacement: str) -> tuple[list[Change], int]:
+        if not keys_of(phrase):
+            return [], 0
+        table, new = Replacements([(phrase.strip(), replacement.strip())]), dict[int, Segment]()
+        marks = {name: "*" * number for number, name in enumerate(self.speakers, 1)}  # which no row can match
+        voices = [marks.get(each.speaker or "") for each in self.segments]
+        for span in _stretches_with(keys_of(phrase), self.segments):
+            old = self.segments[span.start : span.stop]
+            # Each is numbered where the table does not look, since one that loses all its words is left out.
+            numbered = (Segment(self.segments[at].words, voices[at], language=str(at)) for at in span)
+            words = {each.language: each.words for each in table.apply(numbered)}
+            for at, each in zip(span, old, strict=True):
+                if (written := words.get(str(at), ())) != each.words:
+                    typed = tuple(word if word in each.words else replace(word, probability=SURE) for word in written)
+                    new[at] = _refitted(replace(each, words=typed))
+        names = {name: table.text(name).strip() or None for name in self.speakers}
+        for at, each in enumerate(self.segments):
+            if each.speaker and names[each.speaker] != each.speaker:
+                new[at] = replace(new.get(at, each), speaker=names[each.speaker])
+        notes = tuple(replace(note, text=table.text(note.text)) for note in self.text.notes)
+        return [*self._swaps(new), *([Notes(notes)] if notes != self.text.notes else [])], table.counts.total()
+
+    def note_at(self, seconds: float) -> Note | None:
+        return next((note for note in self.text.notes if milliseconds(note.start) == milliseconds(seconds)), None)
+
+    def set_note(self, seconds: float, text: str) -> None:
+        """No text deletes the note that is there, or else marks the moment."""
+        old = self.note_at(seconds)
+        new = [Note(milliseconds(seconds) / 1000, text)] if text or not old else []
+        notes = sorted([*(note for note in self.text.notes if note is not old), *new], key=lambda note: note.start)
+        self._change("the note", [Notes(tuple(notes))])
+
+    def move_cue(self, index: int, start: float = 0.0, end: float = 0.0) -> None:
+        """By these many seconds, and no further than to a neighbouring cue. All who speak in it move together."""
+        if not (cue := self.segments[index].subtitle):
+            raise SpeechappError("this is not a cue; export it as SRT or VTT, and open that")
+        cues = [(at, each.subtitle) for at, each in enumerate(self.segments) if each.subtitle]
+        earliest = max((other.end for _, other in cues if other.end <= cue.start), default=0.0)
+        latest = min((other.start for _, other in cues if other.start >= cue.end), default=math.inf)
+        first = max(earliest, min(cue.start + start, max(cue.start, cue.end - SHORTEST_CUE)))
+        last = min(latest, max(cue.end + end, min(cue.end, cue.start + SHORTEST_CUE)))
+        if (milliseconds(first), milliseconds(last)) == (milliseconds(cue.start), milliseconds(cue.end)):
+            raise SpeechappError("the cue can go no further")
+        own = [at for at, other in cues if (other.start, other.end, other.order) == (cue.start, cue.end, cue.order)]
+        self._change("the move", self._swaps({at: with_cue_times(self.segments[at], first, last) for at in own}))
 
     def split(self, cursor: Cursor) -> None:
         """The word at the cursor begins a new segment."""
@@ -99,7 +131,9 @@ class Editor:
         first, second = self.segments[index : index + 2]
         opening, *rest = second.words
         if not opening.word[:1].isspace() and not first.text[-1:].isspace():
-            opening = replace(opening, word=space_between(first.text, opening.word) + opening.word)
+            opening = replace(opening, word=space_between(first.text, second.text) + opening.word)
+        elif not space_between(first.text, second.text):
+            opening = replace(opening, word=opening.word.lstrip(" "))
         joined = replace(first, words=(*first.words, opening, *rest))
         if first.subtitle and second.subtitle:
             lines = (
@@ -114,65 +148,72 @@ class Editor:
     def set_speaker(self, index: int, name: str | None) -> None:
         self._change("the change of speaker", self._swaps({index: replace(self.segments[index], speaker=name)}))
 
-    def rename_speaker(self, old: str, new: str) -> None:
+    def rename_speaker(self, old: str, new: str) -> int:
+        """Returns how many segments were theirs."""
         named = {index: replace(each, speaker=new) for index, each in enumerate(self.segments) if each.speaker == old}
         self._change("the renaming", self._swaps(named))
+        return len(named)
 
     def restore_original(self) -> None:
         """The edited text stays among the document's versions."""
         original = self.document.original()
         if not self.document.keep_version():
             raise SpeechappError("this is the original")
-        self._change("going back to the original", [Edit(0, len(self.segments), original.segments)])
+        self._change("going back to the original", self._whole(original))
 
     def restore(self, version: Version) -> None:
         earlier = version.read()
         self.document.keep_version()
-        self._change("going back to another version", [Edit(0, len(self.segments), earlier.segments)])
+        self._change("going back to another version", self._whole(earlier))
 
     def left_for_original(self) -> Version | None:
         """The edited version that an earlier session went back from, if nothing has happened since."""
         edited = [] if self._undoing or self._redoing else self.document.versions()[:1]
-        is_left = edited and edited[0].kind == "edited" and self.document.original().segments == self.segments
+        is_left = edited and edited[0].kind == "edited" and self.document.original() == self.transcript
         return edited[0] if is_left else None
 
-    def undo(self) -> tuple[str, int]:
-        """Returns what was undone, and the first segment that it changed."""
+    def undo(self) -> tuple[str, int | None]:
+        """Returns what was undone, and the first segment that it changed, if any."""
         if edited := self.left_for_original():
-            self._undoing.append(
-                _Step("going back to the original", [Edit(0, len(self.segments), edited.read().segments)])
-            )
+            self._undoing.append(_Step("going back to the original", self._whole(edited.read())))
         return self._step_back(self._undoing, self._redoing, "undo")
 
-    def redo(self) -> tuple[str, int]:
+    def redo(self) -> tuple[str, int | None]:
         return self._step_back(self._redoing, self._undoing, "redo")
 
-    def _step_back(self, source: list[_Step], target: list[_Step], verb: str) -> tuple[str, int]:
+    def _step_back(self, source: list[_Step], target: list[_Step], verb: str) -> tuple[str, int | None]:
         if not source:
             raise SpeechappError(f"there is nothing to {verb}")
-        target.append(_Step(source[-1].name, self._apply(source[-1].edits)))
+        target.append(_Step(source[-1].name, self._apply(source[-1].changes)))
         step = source.pop()
-        return step.name, min(edit.at for edit in step.edits)
+        return step.name, min((change.at for change in step.changes if isinstance(change, Edit)), default=None)
 
-    def _change(self, name: str, edits: list[Edit]) -> None:
-        if edits:
-            self._undoing.append(_Step(name, self._apply(edits)))
+    def _change(self, name: str, changes: Sequence[Change]) -> None:
+        if changes:
+            self._undoing.append(_Step(name, self._apply(changes)))
             self._redoing.clear()
 
-    def _apply(self, edits: list[Edit]) -> list[Edit]:
-        """Returns the edits that take these back."""
-        inverse, first, before = [], len(self.text.entries), self.text.entries.copy()
-        for edit in edits:
-            inverse.append(Edit(edit.at, len(edit.segments), self.text.transcript.segments[edit.at :][: edit.remove]))
-            first = min(first, self.text.apply(edit))
-        segments = self.text.transcript.segments
+    def _apply(self, changes: Sequence[Change]) -> list[Change]:
+        """Returns the changes that take these back."""
+        inverse: list[Change] = []
+        before = self.text.entries.copy(), self.text.notes, self.segments
+        for change in changes:
+            if isinstance(change, Edit):
+                inverse.append(Edit(change.at, len(change.segments), self.segments[change.at :][: change.remove]))
+            else:
+                inverse.append(Notes(self.text.notes))
+            self.text.apply(change)
+            self.segments = self.text.transcript.segments
         try:
-            self.document.save(edits, replace(self.document.opened, segments=segments))
+            self.document.save(changes, self.transcript)
         except Exception:
-            self.text.entries[:] = before
+            self.text.entries[:], self.text.notes, self.segments = before
             raise
-        self.segments, self.changed_from = segments, first
         return inverse[::-1]
+
+    def _whole(self, other: Transcript) -> list[Change]:
+        notes = [Notes(other.notes)] if other.notes != self.text.notes else []
+        return [Edit(0, len(self.segments), other.segments), *notes]
 
     def _with_texts(self, texts: dict[int, str]) -> list[Edit]:
         changed = (index for index, text in texts.items() if text != self.segments[index].text)
@@ -190,31 +231,17 @@ class Editor:
             for span, segments in zip(spans, swapped, strict=True)
         ]
 
-    def _turns(self) -> Iterator[tuple[list[int], str]]:
-        """Each run of one speaker's segments, and its text."""
-        for _, run in itertools.groupby(range(len(self.segments)), lambda index: self.segments[index].speaker):
-            indices = list(run)
-            yield indices, _BOUNDARY.join(self.segments[index].text.replace(_BOUNDARY, " ") for index in indices)
 
-
-def _pattern(phrase: str) -> re.Pattern[str]:
-    words = r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in phrase.split())
-    before, after = (r"(?<!\w)(?<!\w['’])", r"(?!\w|['’]t\b)")  # "Ann" is in "Ann's", but "can" is not in "can't"
-    edges = [
-        edge if re.match(r"\w", end) else ""
-        for edge, end in ((before, phrase.strip()[:1]), (after, phrase.strip()[-1:]))
-    ]
-    return re.compile(f"{edges[0]}{words}{edges[1]}" if words else "(?!)", re.IGNORECASE)
-
-
-def _replacement(match: re.Match[str], replacement: str) -> str:
-    """With a capital at the start of a sentence, and shared among the segments that the match spans."""
-    before = match.string[max(match.start() - 20, 0) : match.start()].rstrip()
-    words = replacement.split()
-    if words and words[0].islower() and match[0][0].isupper() and (not before or ends_sentence(before)):
-        words[0] = words[0][0].upper() + words[0][1:]
-    bounds = [0, *itertools.accumulate(len(part.split()) for part in match[0].split(_BOUNDARY))]
-    return _BOUNDARY.join(" ".join(words[first:stop]) for first, stop in itertools.pairwise([*bounds[:-1], None]))
+def _stretches_with(keys: Sequence[str], segments: Sequence[Segment]) -> Iterator[range]:
+    """Where a phrase could be, with the segments around it. The rest of a long transcript need not be read closely."""
+    opening, span = keys[0].partition("'")[0], range(0)
+    for at, segment in enumerate(segments):
+        if not (text := segment.text).isascii() or opening in text.lower():
+            if at - 1 > span.stop:
+                yield span
+                span = range(at - 1, at)
+            span = range(span.start, min(at + 2 * len(keys), len(segments)))
+    yield span
 
 
 def _refitted(segment: Segment) -> Segment:
@@ -227,28 +254,3 @@ def _refitted(segment: Segment) -> Segment:
     width = limits_for(segment.text, segment.language or "").line_width
     fits = len(widths[1]) <= Layout.max_lines and max(widths[1]) <= max(width, *widths[0])
     return replace(segment, subtitle=replace(cue, markup=shown if fits or markup.has_tags(shown) else ""))
-
-
-def step(segments: Sequence[Segment], cursor: Cursor, direction: int) -> Cursor | None:
-    """The next word (1) or the one before (-1), if there is one."""
-    if 0 <= cursor.word + direction < len(segments[cursor.segment].words):
-        return Cursor(cursor.segment, cursor.word + direction)
-    index = cursor.segment + direction
-    if not 0 <= index < len(segments):
-        return None
-    return Cursor(index, 0 if direction > 0 else len(segments[index].words) - 1)
-
-
-def next_unsure(segments: Sequence[Segment], cursor: Cursor, direction: int) -> Cursor | None:
-    place = step(segments, cursor, direction)
-    while place and segments[place.segment].words[place.word].probability >= UNSURE:
-        place = step(segments, place, direction)
-    return place
-
-
-def word_at(segments: Sequence[Segment], seconds: float) -> Cursor:
-    """The word that is being spoken at that time, or else the last one that began before it."""
-    last = max(bisect.bisect(segments, seconds, key=lambda segment: segment.start) - 1, 0)
-    recent = range(last, max(last - OVERLAPPING, -1), -1)
-    index = next((index for index in recent if segments[index].end > seconds), last)
-    return Cursor(index, max(bisect.bisect(segments[index].words, seconds, key=lambda word: word.start) - 1, 0))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from speechapp.errors import SpeechappError
 from speechapp.formats.readers import READABLE
 from speechapp.jobs.batch.outputs import OutputOptions, input_of
+from speechapp.jobs.library.listing import MEDIA
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Progress
 from speechapp.recognition.options import DecodingOptions
@@ -17,9 +18,6 @@ from speechapp.transcript import Segment
 
 if TYPE_CHECKING:
     from speechapp.jobs.batch.plan import Plan
-
-# Looked for beside a transcript, best first. `--audio` takes any other.
-MEDIA = "wav flac m4a mp3 opus ogg oga aac aiff aif wma amr caf mka mp4 mkv webm mov m4v avi mpg mpeg wmv"
 
 
 def recording_of(transcript: Path) -> Path | None:
@@ -29,7 +27,7 @@ def recording_of(transcript: Path) -> Path | None:
     stem = transcript.with_suffix("")
     for name in (stem.name, stem.stem):
         beside = {path.name[len(name) :].lower(): path for path in stem.parent.glob(f"{glob.escape(name)}.*")}
-        if found := next((beside[f".{kind}"] for kind in MEDIA.split() if f".{kind}" in beside), None):
+        if found := next((beside[f".{kind}"] for kind in MEDIA if f".{kind}" in beside), None):
             return found
     return None
 

@@ -15,23 +15,30 @@ from textual.message import Message
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import clock, printable
+from speechapp.formats.reading_speed import characters_per_second
+from speechapp.jobs.review.cursor import UNSURE, Cursor, is_fast_cue, next_unsure, word_at
 from speechapp.jobs.review.documents import Document, NeedsCopyError, RunDocument, TranscriptFile
-from speechapp.jobs.review.editor import UNSURE, Cursor, Editor, next_unsure, word_at
+from speechapp.jobs.review.editor import Editor
 from speechapp.jobs.review.listening import Listening
 from speechapp.jobs.review.recordings import Transcribed, Transcription
 from speechapp.progress import Step
-from speechapp.transcript import Transcript
+from speechapp.times import timestamp
+from speechapp.transcript import Transcript, milliseconds
 from speechapp.tui.dialogs import ChoiceDialog, RenameDialog, TextDialog
 from speechapp.tui.review.dialogs import CopyDialog, HelpDialog, ReplaceDialog, SegmentEditor, SpeakerDialog
-from speechapp.tui.review.view import ReviewView
+from speechapp.tui.review.view import FAST_MARK, ReviewView
 from speechapp.tui.status import Field
 from speechapp.tui.transcript_app import Command, TranscriptApp, bindings
+from speechapp.tui.transcript_view import CLOSING_MARKS
 
+CUE_STEP = 0.1  # seconds
 TICK_SECONDS = 1 / 20  # the shortest words last about two ticks
 
 COMMANDS = [
     Command("space,p", "play", "Play", "Play from this word, or pause"),
     Command("b", "rewind", "", "Go back 3 s"),
+    Command("minus", "slower", "", "Play more slowly"),
+    Command("plus,equals_sign", "faster", "", "Play faster"),
     Command("tab", "next_unsure", "Unsure", "Play around the next unsure word"),
     Command("shift+tab", "last_unsure", "", "Play around the unsure word before"),
     Command("enter", "edit", "Edit", "Edit this segment"),
@@ -40,6 +47,13 @@ COMMANDS = [
     Command("J", "join", "", "Join the next segment to this one"),
     Command("w", "set_speaker", "", "Say who speaks this segment"),
     Command("n", "rename", "Name", "Rename a speaker"),
+    Command("R", "remember", "", "Remember a speaker's voice"),
+    Command("M", "note", "", "Add, change or delete a note at this word"),
+    Command("f", "next_fast", "", "Go to the next cue that is too fast to read"),
+    Command("left_square_bracket", "start_earlier", "", "Start this cue earlier"),
+    Command("right_square_bracket", "start_later", "", "Start this cue later"),
+    Command("left_curly_bracket", "end_earlier", "", "End this cue earlier"),
+    Command("right_curly_bracket", "end_later", "", "End this cue later"),
     Command("u,ctrl+z", "undo", "Undo", "Undo"),
     Command("U,ctrl+y", "redo", "", "Redo"),
     Command("O", "restore", "", "Go back to the original"),
@@ -53,18 +67,7 @@ COMMANDS = [
     Command("question_mark,f1", "help", "Help", "Help"),
     Command("q", "quit", "Quit", "Quit"),
 ]
-AT_A_WORD = {
-    "play",
-    "rewind",
-    "next_unsure",
-    "last_unsure",
-    "edit",
-    "replace",
-    "split",
-    "join",
-    "set_speaker",
-    "copy_segment",
-}
+ANYWHERE = {"undo", "redo", "restore", "versions", "search", "export", "copy_all", "toggle_times", "help", "quit"}
 
 
 @dataclass
@@ -82,15 +85,20 @@ class ReviewApp(TranscriptApp[ReviewView]):
         Binding("ctrl+c", "quit", show=False),
     ]
 
-    def __init__(self, source: Document | Transcription, listening: Listening, theme: str | None = None) -> None:
+    def __init__(
+        self, source: Document | Transcription, listening: Listening, theme: str | None = None, at: Cursor | None = None
+    ) -> None:
+        """With `at`, it opens at that word and plays around it."""
         self._fields = [Field(id=name) for name in ("state", "source", "position")]
         super().__init__(ReviewView(self._cursor_moved), Horizontal(*self._fields, id="playing"), COMMANDS, theme)
         self.listening = listening
         self.editor: Editor | None = None  # there is none while the recording is being transcribed
         self.error: Exception | None = None
+        self.transcribing: threading.Thread | None = None
         self.loading_line.step = Step("Starting") if isinstance(source, Transcription) else None
         self.exports.opened_at = time.time()
-        self._source = source
+        self._source, self._at = source, at
+        self._may_remember: str | None = None
         self._file_name = source.target.name if isinstance(source, Transcription) else source.name
 
     def on_mount(self) -> None:
@@ -99,11 +107,18 @@ class ReviewApp(TranscriptApp[ReviewView]):
     def _begin(self) -> None:
         if isinstance(self._source, Transcription):
             self._show_summary()
-            threading.Thread(target=self._transcribe, args=(self._source,), name="transcribe", daemon=True).start()
+            self.transcribing = threading.Thread(target=self._transcribe, args=(self._source,), daemon=True)
+            self.transcribing.start()
         else:
             self._open(self._source)
-        self.call_after_refresh(self.listening.start)
+        self.call_after_refresh(self._start_listening)
         self.set_interval(TICK_SECONDS, self._tick)
+
+    def _start_listening(self) -> None:
+        self.listening.start()
+        if self._at and self.view.segments:
+            self.view.put_cursor(self._at)
+            self.listening.play_around(self.view.word)
 
     def _transcribe(self, transcription: Transcription) -> None:
         def progress(step: Step) -> None:
@@ -126,7 +141,7 @@ class ReviewApp(TranscriptApp[ReviewView]):
                     "Transcribing. You can read and listen meanwhile", news.seconds, news.total
                 )
                 if news.segments:
-                    self.view.show([*self.view.entries, *news.segments], len(self.view.entries))
+                    self.view.show([*self.view.segments, *news.segments])
                     self.refresh_bindings()
                 for warning in news.warnings:
                     self.tell(warning, seconds=15)
@@ -141,7 +156,8 @@ class ReviewApp(TranscriptApp[ReviewView]):
         reading_at = self.view.word.start if self.view.segments else None
         self.editor = Editor(document)
         self.view.show_placeholder("There are no words in it.")
-        self.view.show(self.editor.text.entries)
+        self.view.language = self.editor.text.language
+        self.view.show(self.editor.text.entries, self.editor.text.notes)
         if reading_at is not None and self.view.segments:  # speakers' labels may have split the segments
             self.view.put_cursor(word_at(self.view.segments, reading_at), scroll=False)
         for warning in document.warnings if isinstance(document, TranscriptFile) else ():
@@ -156,6 +172,8 @@ class ReviewApp(TranscriptApp[ReviewView]):
         counts = [f"{len(words):,} word{'s' * (len(words) != 1)}"]
         if unsure := sum(word.probability < UNSURE for word in words):
             counts.append(f"{unsure:,} unsure")
+        if fast := sum(is_fast_cue(segment, self.view.language) for segment in self.view.segments):
+            counts.append(f"{fast:,} too fast {FAST_MARK}")
         title = self.editor.text.title if self.editor else ""
         self.view.border_title = Content(printable(" · ".join(filter(None, [title, self._file_name]))))
         self.view.border_subtitle = " · ".join([*counts, "edits are saved as you go"]) if self.editor else ""
@@ -165,13 +183,23 @@ class ReviewApp(TranscriptApp[ReviewView]):
         spoken = word_at(segments, position) if segments and position is not None else None
         self.view.light(spoken, with_cursor=not self.listening.is_excerpt)
         state, source, place = self._fields
-        state.show(Content("‖ Paused" if position is None else "◌ Reading" if self.listening.waiting else "▶ Playing"))
+        doing = "‖ Paused" if position is None else "◌ Reading" if self.listening.waiting else "▶ Playing"
+        state.show(Content(doing if self.listening.speed == 1 else f"{doing} {self.listening.speed:g}×"))
         state.set_class(position is not None, "playing")
-        source.show(Content(printable(self.listening.audio.name if self.listening.audio else "")))
+        source.show(Content(self._cue_times() + printable(self.listening.audio.name if self.listening.audio else "")))
         if segments:
             now = self.view.word.start if position is None else position
             place.show(Content(f"{clock(now)} / {clock(max(segments[-1].end, now))}"))
         self.show_warnings([self.listening.problem])
+
+    def _cue_times(self) -> str:
+        segment = self.view.segments[self.view.cursor.segment] if self.view.segments else None
+        if not (segment and segment.subtitle):
+            return ""
+        start, end = (
+            timestamp(milliseconds(time)).removeprefix("00:") for time in (segment.subtitle.start, segment.subtitle.end)
+        )
+        return f"{start} → {end}  {characters_per_second(segment):.0f} cps  "
 
     def transcript(self) -> Transcript:
         return self.editor.transcript if self.editor else Transcript(tuple(self.view.segments))
@@ -182,7 +210,8 @@ class ReviewApp(TranscriptApp[ReviewView]):
     def is_possible(self, action: str) -> bool:
         if action == "set_title":
             return bool(self.editor and isinstance(self.editor.document, RunDocument))
-        return action not in AT_A_WORD or bool(self.view.segments)
+        needs_a_word = action not in ANYWHERE and any(action == command.action for command in COMMANDS)
+        return not needs_a_word or bool(self.view.segments)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         is_command = action == "give_to" or any(action == command.action for command in COMMANDS)
@@ -206,6 +235,20 @@ class ReviewApp(TranscriptApp[ReviewView]):
 
     def action_rewind(self) -> None:
         self.view.put_cursor(word_at(self.view.segments, self.listening.go_back(self.view.word)))
+
+    def action_slower(self) -> None:
+        self.listening.change_speed(-1)
+
+    def action_faster(self) -> None:
+        self.listening.change_speed(1)
+
+    def action_next_fast(self) -> None:
+        fast = [at for at, each in enumerate(self.view.segments) if is_fast_cue(each, self.view.language)]
+        if fast:
+            self.view.put_cursor(Cursor(next((at for at in fast if at > self.view.cursor.segment), fast[0]), 0))
+            self._cursor_moved()
+        else:
+            self.tell("No cue is too fast to read.")
 
     def action_next_unsure(self, direction: int = 1) -> None:
         if cursor := next_unsure(self.view.segments, self.view.cursor, direction):
@@ -245,7 +288,7 @@ class ReviewApp(TranscriptApp[ReviewView]):
                 self.tell(f"Not done: {error}", is_problem=True, seconds=8)
             return
         self._file_name = editor.document.name
-        self.view.show(editor.text.entries, editor.changed_from)
+        self.view.show(editor.text.entries, editor.text.notes)
         self._show_summary()
         self.refresh_bindings()
         then()
@@ -270,7 +313,7 @@ class ReviewApp(TranscriptApp[ReviewView]):
             self.tell(f"Replaced in {count} place{'s' * (count != 1)}." if count else f"Found no “{phrase}”.")
 
         if editor := self._ready_to_edit():
-            offered = self.screen.get_selected_text() or self.view.word.word.strip().strip(',.?!;:"“”')
+            offered = self.screen.get_selected_text() or self.view.word.word.strip().strip(CLOSING_MARKS + '"“”')
             dialog = ReplaceDialog(offered, editor.count)
             self.push_screen(dialog, partial(self._edit_with, replace))
 
@@ -280,6 +323,40 @@ class ReviewApp(TranscriptApp[ReviewView]):
 
     def action_join(self) -> None:
         self._edit(lambda editor: editor.join(self.view.cursor.segment))
+
+    def action_note(self) -> None:
+        """A note from a live run need not be at a word's start, so it belongs to the word that is nearest before it."""
+
+        def written(text: str | None) -> None:
+            if text is not None and not (own and text and text == own.text):
+                self._edit(lambda editor: editor.set_note(own.start if own else self.view.word.start, text))
+
+        if editor := self._ready_to_edit():
+            here = (
+                note for note in editor.text.notes if word_at(editor.segments, note.start + 0.001) == self.view.cursor
+            )
+            own = next(here, None)
+            self.push_screen(TextDialog("Note (empty deletes it)" if own else "Note", own.text if own else ""), written)
+
+    def action_start_earlier(self) -> None:
+        self._move_cue(start=-CUE_STEP)
+
+    def action_start_later(self) -> None:
+        self._move_cue(start=CUE_STEP)
+
+    def action_end_earlier(self) -> None:
+        self._move_cue(end=-CUE_STEP)
+
+    def action_end_later(self) -> None:
+        self._move_cue(end=CUE_STEP)
+
+    def _move_cue(self, start: float = 0.0, end: float = 0.0) -> None:
+        def play() -> None:
+            if cue := self.view.segments[index].subtitle:
+                self.listening.play_cue_edge(cue, at_end=bool(end))
+
+        index = self.view.cursor.segment
+        self._edit(lambda editor: editor.move_cue(index, start, end), play)
 
     def action_set_speaker(self) -> None:
         def chosen(name: str | None) -> None:
@@ -302,13 +379,51 @@ class ReviewApp(TranscriptApp[ReviewView]):
             self._edit(lambda editor: editor.set_speaker(index, editor.speakers[number - 1]), go_on)
 
     def action_rename(self) -> None:
+        def rename(names: tuple[str, str] | None) -> None:
+            if names:
+                self._edit(lambda editor: editor.rename_speaker(*names), partial(self._offer_to_remember, names[1]))
+
         if not (editor := self._ready_to_edit()):
             return
         if not editor.speakers:
             self.tell("No one is named yet. Press w to say who speaks a segment.")
             return
         dialog = RenameDialog(editor.speakers, editor.segments[self.view.cursor.segment].speaker)
-        self.push_screen(dialog, partial(self._edit_with, Editor.rename_speaker))
+        self.push_screen(dialog, rename)
+
+    def _offer_to_remember(self, name: str) -> None:
+        """A voice is personal data, so it takes a key that nothing else has made a habit."""
+        if self.listening.audio:
+            self._may_remember = name
+            self.tell(f"Press R to remember {name}'s voice, so that --speakers names them from now on.", seconds=12)
+
+    def action_remember(self) -> None:
+        def chosen(index: int | None) -> None:
+            if index is not None:
+                self.run_worker(partial(self._remember, speakers[index]), thread=True)
+
+        if not (editor := self._ready_to_edit()):
+            return
+        if not (speakers := editor.speakers) or not self.listening.audio:
+            self.tell("That needs the recording, and a named speaker.")
+            return
+        wanted = (
+            self._may_remember
+            if self._may_remember in speakers
+            else self.view.segments[self.view.cursor.segment].speaker
+        )
+        rows = [(name, "a few seconds of it stay on this computer") for name in speakers]
+        current = speakers.index(wanted) if wanted in speakers else None
+        self.push_screen(ChoiceDialog("Remember the voice of", rows, current), chosen)
+
+    def _remember(self, name: str) -> None:
+        from speechapp.recognition.speakers.voices import remember_speaker  # it imports NumPy and PyAV
+
+        try:
+            remember_speaker(name, self.listening.audio, [each for each in self.view.segments if each.speaker == name])
+            self.tell(f"{name}'s voice is remembered, until `speechapp voices forget`.")
+        except SpeechappError as error:
+            self.tell(f"Not remembered: {error}", is_problem=True, seconds=8)
 
     def action_undo(self) -> None:
         self._step_back(Editor.undo, "Undid")
@@ -316,13 +431,15 @@ class ReviewApp(TranscriptApp[ReviewView]):
     def action_redo(self) -> None:
         self._step_back(Editor.redo, "Redid")
 
-    def _step_back(self, step: Callable[[Editor], tuple[str, int]], verb: str) -> None:
+    def _step_back(self, step: Callable[[Editor], tuple[str, int | None]], verb: str) -> None:
         def show() -> None:
             name, index = done[0]
-            self.view.put_cursor(self.view.cursor if index == self.view.cursor.segment else Cursor(index, 0))
+            self.view.put_cursor(
+                self.view.cursor if index is None or index == self.view.cursor.segment else Cursor(index, 0)
+            )
             self.tell(f"{verb} {name}.")
 
-        done: list[tuple[str, int]] = []
+        done: list[tuple[str, int | None]] = []
         self._edit(lambda editor: done.append(step(editor)), show)
 
     def action_restore(self) -> None:

@@ -18,23 +18,23 @@ from textual.widgets.text_area import Selection
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
 from speechapp.tui.dialogs import Dialog, framed
+from speechapp.tui.transcript_view import CLOSING_MARKS
 
 KEYS = {
     "← → ↑ ↓": "Move by words and rows. A click moves too.",
-    "space": "Play from this word, or pause.",
-    "b": "Go back 3 s.",
+    "space  b": "Play from this word, or pause. Go back 3 s.",
+    "-  +": "Play more slowly; faster.",
     "tab": "Hear the next unsure word. shift+tab goes back.",
     "enter": "Edit this segment. Emptying it deletes it.",
     "r": "Replace a phrase everywhere.",
     "s  J": "Split before this word. Join the next segment on.",
     "w  n": "Say who speaks this segment. Rename a speaker.",
     "1 2 …": "Give this segment to that speaker, and go on.",
-    "u  U": "Undo. Redo.",
-    "O  V": "Go back to the original; to any earlier version.",
-    "/  e": "Search. Export.",
-    "c  a": "Copy this segment or the selection. Copy all.",
-    "ctrl+p": "All commands.",
-    "q": "Quit.",
+    "M  R": "Add a note at this word. Remember a voice.",
+    "[ ] { }": "Move a cue's start; its end. f finds a fast one.",
+    "u U O V": "Undo. Redo. The original. Any earlier version.",
+    "/ e c a": "Search. Export. Copy this segment. Copy all.",
+    "ctrl+p  q": "All commands. Quit.",
 }
 
 
@@ -42,9 +42,9 @@ class HelpDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1,enter", "dismiss", show=False)]
 
     def compose(self) -> ComposeResult:
-        keys = "".join(f"[b $text-primary]{key:9}[/]{meaning}\n" for key, meaning in KEYS.items())
-        notes = "\n[u $text-warning]Underlined[/] words are unsure. Each edit is saved at once."
-        yield framed(VerticalScroll(Static(keys + notes)), "Help", "esc close")
+        keys = [part for key, meaning in KEYS.items() for part in ((f"{key:10}", "b $text-primary"), f"{meaning}\n")]
+        notes = ("\n", ("Underlined", "u $text-warning"), " words are unsure. Each edit is saved at once.")
+        yield framed(VerticalScroll(Static(Content.assemble(*keys, *notes))), "Help", "esc close")
 
 
 class _TextBox(TextArea):
@@ -74,7 +74,7 @@ class SegmentEditor(ModalScreen[None]):
         self._text, self._place, self._save = printable(text, lines=True), region, save
         self._box = _TextBox(self._text, compact=True, highlight_cursor_line=False)
         letters = self._text[word[0] : word[1]]
-        bare = len(letters.rstrip(",.?!;:")) or len(letters)
+        bare = len(letters.rstrip(CLOSING_MARKS)) or len(letters)
         self._chosen = Selection(*(self._location(place) for place in (word[0], word[0] + bare)))
 
     def compose(self) -> ComposeResult:
@@ -126,9 +126,12 @@ class CopyDialog(Dialog[bool]):
 
 
 class ReplaceDialog(Dialog[tuple[str, str]]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("up,down", "app.focus_next", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,down", "app.focus_next", show=False),
+        Binding("enter", "next", show=False, priority=True),  # at once, or letters typed ahead would go to the phrase
+    ]
 
-    def __init__(self, phrase: str, count: Callable[[str], int]) -> None:
+    def __init__(self, phrase: str, count: Callable[[str], int] | None = None) -> None:
         super().__init__()
         self._count = count
         self._phrase, self._replacement = Input(printable(phrase)), Input(placeholder="Nothing, which deletes it")
@@ -140,15 +143,18 @@ class ReplaceDialog(Dialog[tuple[str, str]]):
         yield framed(parts, "Replace everywhere", "enter next, then replace · esc cancel")
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        if event.input is self._phrase:
+        if event.input is self._phrase and self._count:
             count = self._count(event.value)
-            self._note.update(f"Found {count} time{'s' * (count != 1)}, as whole words with any capitals.")
+            self._note.update(f"Found {count} time{'s' * (count != 1)}, as whole words, names and notes too.")
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if event.input is self._phrase:
-            self._replacement.focus()
-        else:
-            self.dismiss((self._phrase.value, self._replacement.value))
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "next" or self.focused is self._phrase
+
+    def action_next(self) -> None:
+        self.set_focus(self._replacement)
+
+    def on_input_submitted(self) -> None:
+        self.dismiss((self._phrase.value, self._replacement.value))
 
 
 class SpeakerDialog(Dialog[str]):

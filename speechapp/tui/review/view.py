@@ -11,15 +11,16 @@ from textual.events import Click
 from textual.geometry import Region
 
 from speechapp.formats.runs import Entry
-from speechapp.jobs.review.editor import Cursor, step
-from speechapp.transcript import Segment, Word
+from speechapp.jobs.review.cursor import Cursor, is_fast_cue, step
+from speechapp.transcript import Note, Segment, Word
 from speechapp.tui.transcript_view import Row, TranscriptView
 
+FAST_MARK = "»"
 CONTEXT_ROWS = 2  # stay in sight above and below the cursor
 
 
 class ReviewView(TranscriptView):
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"transcript--cursor", "transcript--spoken"}
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"transcript--cursor", "transcript--spoken", "transcript--fast"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "words(-1)", show=False),
         Binding("right,l", "words(1)", show=False),
@@ -39,6 +40,7 @@ class ReviewView(TranscriptView):
         super().__init__()
         self._moved = moved
         self.segments: list[Segment] = []
+        self.language = "en"
         self.cursor = Cursor(0, 0)
         self.spoken: Cursor | None = None
         self._places: list[int] = []  # of the segments among the entries, which include a run's gaps
@@ -49,12 +51,12 @@ class ReviewView(TranscriptView):
         """The one at the cursor."""
         return self.segments[self.cursor.segment].words[self.cursor.word]
 
-    def show(self, entries: Sequence[Entry], first: int = 0) -> None:
+    def _show_from(self, entries: Sequence[Entry | Note], first: int) -> None:
         kept = bisect.bisect_left(self._places, first)
         fresh = [(index, each) for index, each in enumerate(entries[first:], first) if isinstance(each, Segment)]
         self._places[kept:], self.segments[kept:] = [index for index, _ in fresh], [each for _, each in fresh]
         self.cursor, self.spoken = self._nearest(self.cursor), None
-        super().show(entries, first)
+        super()._show_from(entries, first)
 
     def put_cursor(self, cursor: Cursor, scroll: bool = True) -> None:
         self.cursor, self._column = self._nearest(cursor), None
@@ -140,7 +142,7 @@ class ReviewView(TranscriptView):
         return bisect.bisect(self._rows, (entry, self.word_spans(entry)[cursor.word][0] + 1)) - 1
 
     def _word_on(self, index: int, column: int) -> Cursor | None:
-        """None on the row of a gap."""
+        """None on the row of a gap or a note."""
         row = self._rows[index]
         if not isinstance(self.entries[row.entry], Segment):
             return None
@@ -152,7 +154,15 @@ class ReviewView(TranscriptView):
         word = bisect.bisect(self.word_spans(entry), place, key=lambda span: span[0]) - 1
         return Cursor(bisect.bisect_left(self._places, entry), max(word, 0))
 
-    def _entry_text(self, index: int, entry: Entry | None) -> Text:
+    def _row_text(self, index: int) -> Text:
+        """A cue that is too fast to read has a mark after its time."""
+        text, row = super()._row_text(index), self._rows[index]
+        entry, width = self.entries[row.entry], self._columns.time
+        if row.start or not isinstance(entry, Segment) or not is_fast_cue(entry, self.language):
+            return text
+        return Text.assemble((text.plain[: width - 2] + FAST_MARK, self._style("fast")), text[width - 1 :])
+
+    def _entry_text(self, index: int, entry: Entry | Note | None) -> Text:
         text = super()._entry_text(index, entry)
         for part, cursor in (("cursor", self.cursor), ("spoken", self.spoken)):
             if cursor and self._places[cursor.segment : cursor.segment + 1] == [index]:

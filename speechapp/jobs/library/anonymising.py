@@ -1,0 +1,61 @@
+"""A table of replacements, applied to all that a transcript and its file's name can carry."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from speechapp.text.replacements import NearMiss, Replacements, Row, keys_of
+from speechapp.transcript import Transcript
+
+# Names of files run their words together: "AnnLee02". This invisible separator parts them while they are matched.
+_SEPARATOR = "\u2063"
+_NOT_IN_A_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
+
+
+class Anonymiser:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows, self._table = rows, Replacements(rows)
+        self._spellings = {
+            spelling: (old, new) for old, new in rows for spelling in (_parted(old), "".join(keys_of(old)))
+        } | {old: (old, new) for old, new in rows}
+        self._for_names = self._table_for_names()
+
+    def transcript(self, transcript: Transcript) -> Transcript:
+        return self._table.transcript(transcript)
+
+    def path(self, relative: Path) -> Path:
+        """Of folders and a stem. It stays as many levels deep, whatever a row says."""
+        return Path(*(_renamed(part, self._for_names) for part in relative.parts))
+
+    def would_rename(self, relative: Path) -> bool:
+        table = self._table_for_names()
+        return any(_renamed(part, table) != part for part in relative.parts)
+
+    def counts(self) -> Counter[Row]:
+        """How often each row has matched, in the table's order."""
+        counts = Counter({row: self._table.counts[row[0]] for row in self._rows})
+        for spelling, count in self._for_names.counts.items():
+            counts[self._spellings[spelling]] += count
+        return counts
+
+    def near_misses(self) -> list[NearMiss]:
+        in_names = (replace(miss, row=self._spellings[miss.row][0]) for miss in self._for_names.near_misses())
+        return [*self._table.near_misses(), *in_names]
+
+    def _table_for_names(self) -> Replacements:
+        return Replacements((spelling, new) for spelling, (_, new) in self._spellings.items())
+
+
+def _parted(name: str) -> str:
+    def is_edge(before: str, after: str) -> bool:
+        is_number = (before.isalpha() and after.isdigit()) or (before.isdigit() and after.isalpha())
+        return is_number or (before.islower() and after.isupper())
+
+    return "".join(_SEPARATOR * is_edge(before, after) + after for before, after in zip(f" {name}", name, strict=False))
+
+
+def _renamed(name: str, table: Replacements) -> str:
+    new = table.text(_parted(name)).replace(_SEPARATOR, "")
+    return name if new == name else _NOT_IN_A_NAME.sub("_", new).strip(" .")[:200] or "recording"

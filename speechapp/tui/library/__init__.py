@@ -1,0 +1,1 @@
+"""The screen of `speechapp open FOLDER`."""
