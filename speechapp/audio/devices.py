@@ -36,8 +36,8 @@ class Device:
         return "(the default)" if self.is_default else "(what is playing)" if self.is_loopback else ""
 
 
-def input_devices(rescan: bool = False) -> list[Device]:
-    """There is at least one, or else a `DeviceError`."""
+def input_devices(rescan: bool = False, ask_server: bool = True) -> list[Device]:
+    """There is at least one, or else a `DeviceError`. Asking the sound server for its sources starts a process."""
     known = portaudio.list_devices(rescan)
     default = portaudio.library().default.device[0]
     devices = [
@@ -47,7 +47,7 @@ def input_devices(rescan: bool = False) -> list[Device]:
     ]
     if not devices:
         raise DeviceError("no input device was found", "Plug in a microphone and allow access to it, or use --stdin.")
-    if pulse := next((device for device in devices if device.name == PULSE), None):
+    if ask_server and (pulse := next((device for device in devices if device.name == PULSE), None)):
         for number, source in enumerate(sound_server.sources(), len(known)):
             devices.append(Device(number, *source, through_pulse=pulse.number))
     return devices

@@ -57,7 +57,8 @@ class Microphone:
 
     def open(self) -> None:
         try:
-            devices = input_devices(rescan=self._failed)
+            needs_server = self.role == SYSTEM or self._device.through_pulse is not None
+            devices = input_devices(self._failed, needs_server)  # a dictated first word waits for this
             is_same = self._device in devices and self.role != SYSTEM
             device = self._device if is_same else find_device(self._wanted, devices)
             if self._is_taken(device):

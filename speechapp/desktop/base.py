@@ -10,6 +10,7 @@ from speechapp.errors import SpeechappError
 
 PASTE_SECONDS = 10.0  # how long an application may take to read the clipboard
 REREAD_SECONDS = 0.3  # after it has, since some read it twice
+OWNER_SECONDS = 2.0  # how long the clipboard's owner may take to hand over what must be put back
 MANAGER_SECONDS = 0.05  # a clipboard manager reads new text at once, which must not be taken for the paste
 MODIFIER_SECONDS = 2.0  # how long typing waits for Ctrl or Alt to be let go
 POLL_SECONDS = 0.01

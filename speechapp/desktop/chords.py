@@ -39,4 +39,6 @@ def parse_chord(text: str) -> Chord:
     if key not in KEYS:
         named = ", ".join(name for name in KEYS if len(name) > 3 or name == "end")
         raise InvalidInputError(f"{text!r} does not end in a key: a letter, a digit, f1 to f20, {named}")
+    if (len(key) == 1 or key == "space") and set(modifiers) <= {"shift"}:
+        raise InvalidInputError(f"{text!r} is needed for typing; add ctrl, alt or super")
     return Chord(frozenset(modifiers), key)

@@ -10,7 +10,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from speechapp.desktop.base import MANAGER_SECONDS, PASTE_SECONDS, REREAD_SECONDS, Desktop, DesktopError, wait_for
+from speechapp.desktop.base import (
+    MANAGER_SECONDS,
+    OWNER_SECONDS,
+    PASTE_SECONDS,
+    REREAD_SECONDS,
+    Desktop,
+    DesktopError,
+    wait_for,
+)
 from speechapp.desktop.programs import NOTIFY_SEND, notify_send, run
 
 TYPING_CURE = (
@@ -43,10 +51,16 @@ class Wayland(Desktop):
         """Shift+Insert is the same in every layout. Terminals take it from the primary selection, so both are set."""
         tool = self._tool
         self._check_focus()
+        try:
+            saved = _read_selection()
+        except DesktopError:
+            if tool != "wtype":
+                raise
+            return self.type(text)
         with ExitStack() as stack:
-            offers = [stack.enter_context(_offering(text))]
+            offers = [stack.enter_context(_offering(text, saved))]
             with suppress(DesktopError):  # a compositor need not have one
-                offers.append(stack.enter_context(_offering(text, "--primary")))
+                offers.append(stack.enter_context(_offering(text, _read_selection("--primary"), "--primary")))
             time.sleep(MANAGER_SECONDS if tool == "wtype" else FINGERS_SECONDS)
             before = list(map(_reads, offers))
             _press_shift_insert(tool)
@@ -100,9 +114,8 @@ def _ydotool_takes_names() -> bool:
 
 
 @contextmanager
-def _offering(text: str, *selection: str) -> Iterator[subprocess.Popen[bytes]]:
+def _offering(text: str, saved: tuple[str, bytes] | None, *selection: str) -> Iterator[subprocess.Popen[bytes]]:
     """Hold the text in a selection, and then put back what was there, unless the user has copied something since."""
-    saved = _read_selection(selection)
     with _wl_copy(selection, "--foreground", "--type", TEXT, data=text.encode()) as offer:
         try:
             if not wait_for(lambda: offer.poll() is not None or _holds(text, selection), 2) or offer.poll():
@@ -126,12 +139,13 @@ def _wl_copy(selection: tuple[str, ...], *options: str, data: bytes) -> subproce
     return process
 
 
-def _read_selection(selection: tuple[str, ...]) -> tuple[str, bytes] | None:
-    with suppress(DesktopError):  # it is empty
+def _read_selection(*selection: str) -> tuple[str, bytes] | None:
+    """A type and its data, or None if it is empty. Raises `DesktopError` if its owner does not answer."""
+    offered = []
+    with suppress(DesktopError):
         offered = run("wl-paste", *selection, "--list-types").decode(errors="replace").splitlines()
-        for kind in (kind for start in WORTH_KEEPING for kind in offered if kind.startswith(start)):
-            return kind, run("wl-paste", *selection, "--no-newline", "--type", kind)
-    return None
+    kind = next((kind for start in WORTH_KEEPING for kind in offered if kind.startswith(start)), None)
+    return (kind, run("wl-paste", *selection, "--no-newline", "--type", kind, timeout=OWNER_SECONDS)) if kind else None
 
 
 def _holds(text: str, selection: tuple[str, ...]) -> bool:

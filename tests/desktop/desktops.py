@@ -79,6 +79,7 @@ class XServer(Server):
     """Its terminal passes for an editor, which pastes with Ctrl+V."""
 
     programs = ("Xvfb", "xterm", "xclip", "setxkbmap")
+    clipboard_owner = ("xclip", "-quiet", "-selection", "clipboard")
     terminal = ("xterm", "-name", "editor", "-class", "Editor", "-u8", "-xrm", PASTE_KEY, "-e")
 
     def __enter__(self):
@@ -125,6 +126,7 @@ class XServer(Server):
 
 class Sway(Server):
     programs = ("sway", "swaymsg", "foot", "wtype", "wl-copy")
+    clipboard_owner = ("wl-copy", "--foreground", "--type", "text/plain")
     terminal = ("foot", "--config=/dev/null")
 
     def __enter__(self):

@@ -152,6 +152,7 @@ def test_a_folder_whose_path_is_too_long_for_a_socket_works(tmp_path, monkeypatc
     [
         (["--key", "ctrl+alt"], "does not end in a key"),
         (["--key", "hyper+a"], "modifiers"),
+        (["--key", "shift+a"], "needed for typing"),
         (["stop", "--toggle"], "no options"),
     ],
 )

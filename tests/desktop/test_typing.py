@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -94,6 +95,19 @@ def test_what_the_user_copies_during_a_paste_stays(screen, window, desktop, monk
         window.gets("dictated")
         screen.copy(b"new")
     assert screen.clipboard() == b"new"
+
+
+def test_a_clipboard_whose_owner_does_not_answer_is_left_alone(screen, window, desktop, monkeypatch, tmp_path):
+    for module in (wayland, selection):
+        monkeypatch.setattr(module, "OWNER_SECONDS", 0.2)
+    (old := tmp_path / "old").write_text("old")
+    with old.open() as source, running(*screen.clipboard_owner, stdin=source) as owner:
+        wait_until(lambda: screen.clipboard() == b"old")
+        owner.send_signal(signal.SIGSTOP)
+        desktop.paste("dictated")
+        owner.send_signal(signal.SIGCONT)
+        window.gets("dictated")
+        assert screen.clipboard() == b"old"
 
 
 def test_an_empty_clipboard_is_empty_again(screen, window, desktop):

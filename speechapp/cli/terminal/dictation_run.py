@@ -27,6 +27,7 @@ from speechapp.jobs.dictation.session import Session
 from speechapp.jobs.dictation.transcription import warm_up
 from speechapp.jobs.live.interrupts import SIGNALS
 from speechapp.jobs.live.options import LiveOptions
+from speechapp.progress import Progress, Step
 
 STDOUT = 1
 START_HERTZ, STOP_HERTZ = 880, 587
@@ -46,7 +47,9 @@ class Presenter:
     """The session's `Listener`."""
 
     def __init__(self, desktop: Desktop, controls: Controls) -> None:
+        self.is_ready = False
         self._desktop, self._sounds = desktop, controls.sounds
+        self._steps: set[str] = set()
         self._delivery = Delivery(desktop, controls.output, self.tell, lambda text: print_text(f"{text}\n"))
         self.deliver = self._delivery.deliver
         if controls.output in ("type", "paste"):
@@ -62,6 +65,14 @@ class Presenter:
             chime(START_HERTZ if is_listening else STOP_HERTZ)
         _log("listening" if is_listening else "stopped")
 
+    def show_step(self, step: Step, bars: Progress) -> None:
+        """A model that is fetched later, for another language, holds up a text while no one watches the terminal."""
+        if not self.is_ready:
+            bars(step)
+        elif step.fetches and step.name not in self._steps:
+            self._steps.add(step.name)
+            self.tell(f"{step.name}; the text comes after that")
+
     def tell(self, message: str) -> None:
         self._desktop.notify(message)
         _log(message)
@@ -70,18 +81,20 @@ class Presenter:
 def run_dictation(device: str | None, options: LiveOptions, controls: Controls) -> None:
     """It ends by a signal, or with the desktop."""
     for number in SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it
             signal.signal(number, signal.default_int_handler)
     if sys.platform == "linux":  # xclip outlives us, and would hold a pipe open
         sys.stdout = os.fdopen(os.dup(STDOUT), "w", errors="replace")
         discard_output(STDOUT)
     with only_instance(), quiet_c_libraries(), closing(_find_desktop(controls)) as desktop:
-        session = Session(Microphone(device), options, controls.limit, Presenter(desktop, controls))
+        microphone, presenter = Microphone(device), Presenter(desktop, controls)
+        session = Session(microphone, options, controls.limit, presenter)
         with suppress(KeyboardInterrupt), answering(lambda action: _answer(session, action)):
             how = _watch_key(desktop, session, controls)
             with loading_progress() as progress:
-                recognizer = options.model.load(progress)
+                recognizer = options.model.load(lambda step: presenter.show_step(step, progress))
                 warm_up(recognizer, options)
+            presenter.is_ready = True
             session.begin(recognizer)
             _log(f"ready: {how}")
             while not session.failed.wait(1):  # with no timeout, Windows would not deliver Ctrl-C

@@ -45,7 +45,3 @@ def focused_windows(display: Display) -> list[Any]:
         found.append(window)
         window = window.query_tree().parent
     return found
-
-
-def is_down(display: Display, keycode: int) -> bool:
-    return bool(display.query_keymap()[keycode // 8] >> keycode % 8 & 1)

@@ -13,7 +13,7 @@ from Xlib.display import Display
 from Xlib.protocol.event import ClientMessage
 
 from speechapp.desktop.base import MODIFIER_SECONDS, PASTE_SECONDS, DesktopError, wait_for
-from speechapp.desktop.x11.connection import events, focused_windows, is_down
+from speechapp.desktop.x11.connection import events, focused_windows
 from speechapp.desktop.x11.xkb import Xkb
 
 UNICODE = 0x1000000  # a keysym is a code point plus this, except in Latin-1
@@ -71,9 +71,10 @@ class Keyboard:
         self._display.sync()
 
     def _release_modifiers(self) -> None:
+        down = int.from_bytes(bytes(self._display.query_keymap()), "little")  # a bit for each keycode
         for keycodes in self._display.get_modifier_mapping():
             for keycode in keycodes:
-                if keycode and is_down(self._display, keycode):
+                if down >> keycode & 1:
                     self._display.xtest_fake_input(X.KeyPress, keycode)  # a device can release only what it pressed
                     self._display.xtest_fake_input(X.KeyRelease, keycode)
         if self._xkb.state().held:

@@ -13,14 +13,13 @@ from typing import Any, NamedTuple
 from Xlib import X, Xatom, error
 from Xlib.protocol.event import SelectionNotify
 
-from speechapp.desktop.base import MANAGER_SECONDS, PASTE_SECONDS, REREAD_SECONDS, DesktopError, wait_for
+from speechapp.desktop.base import MANAGER_SECONDS, OWNER_SECONDS, PASTE_SECONDS, REREAD_SECONDS, DesktopError, wait_for
 from speechapp.desktop.x11.connection import connect, events
 
 TEXT_TARGETS = ("UTF8_STRING", "text/plain;charset=utf-8")
 NOT_DATA = ("TARGETS", "TIMESTAMP", "MULTIPLE", "SAVE_TARGETS", "DELETE", "INSERT_PROPERTY", "INSERT_SELECTION")
 PRIVATE = "x-kde-passwordManagerHint"  # clipboard managers keep no history of what offers this
 CHUNK = 200_000  # bytes; a request holds at most 256 kB, and more is sent in steps
-OWNER_SECONDS = 1.0  # for the owner's each answer
 STRANGER_SECONDS = 2.0  # a reader that is not the focused window may be its helper, or may be a clipboard manager
 
 
@@ -48,8 +47,11 @@ class Selection:
         self._offer(self._as_targets(text))
 
     def paste(self, text: str, focused: int, press: Callable[[], None]) -> bool:
-        """False if the user copied something else before any application had read the text."""
-        saved = self._offered if self._is_ours() else self._read_all()
+        """False if the clipboard was not to be had: its owner does not answer, or the user copied something first."""
+        try:
+            saved = self._offered if self._is_ours() else self._read_all()
+        except TimeoutError:
+            return False
         self._offer(self._as_targets(text) | {self._atom(PRIVATE): Data(Xatom.STRING, 8, b"secret")})
         try:
             time.sleep(MANAGER_SECONDS)
@@ -80,13 +82,9 @@ class Selection:
         self._display.sync()
 
     def _read_all(self) -> dict[int, Data]:
-        saved, skipped = {}, set(map(self._atom, NOT_DATA))
-        with suppress(TimeoutError):
-            listing = self._read(self._atom("TARGETS"))
-            for target in listing.value if listing and listing.format == 32 else ():
-                if target not in skipped and (data := self._read(target)):
-                    saved[target] = data
-        return saved
+        listing, skipped = self._read(self._atom("TARGETS")), set(map(self._atom, NOT_DATA))
+        targets = listing.value if listing and listing.format == 32 else ()
+        return {target: data for target in targets if target not in skipped and (data := self._read(target))}
 
     def _read(self, target: int) -> Data | None:
         inbox = self._atom("SPEECHAPP_INBOX")

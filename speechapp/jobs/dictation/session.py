@@ -17,6 +17,7 @@ from speechapp.errors import SpeechappError
 from speechapp.formats.runs import Party
 from speechapp.jobs.dictation.recording import Press
 from speechapp.jobs.dictation.transcription import save, text_to_type, transcribe
+from speechapp.jobs.live.language import LanguageWatch
 from speechapp.jobs.live.options import LiveOptions
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Session:
         self._work_through(self._to_deliver, "delivery")
 
     def begin(self, recognizer: "Recognizer") -> None:
-        self._recognizer = recognizer
+        self._recognizer, self._language = recognizer, LanguageWatch(self._options.decoding, recognizer.languages)
         self._work_through(self._to_transcribe, "inference")
 
     @property
@@ -113,9 +114,10 @@ class Session:
             wanted = itertools.takewhile(lambda _: not press.cancelled, press.blocks())
             segments, seconds = transcribe(self._recognizer, self._options, wanted)
         except SpeechappError as error:
-            return self._listener.tell(str(error))
+            self._listener.tell(str(error))
+            return
         if press.cancelled:
-            return None
+            return
         text = text_to_type(segments)
         if text and self._options.save:
             try:
@@ -126,7 +128,12 @@ class Session:
         withheld = press.problem if text and press.cut_short else ""
         if text:
             self._to_deliver.put(lambda: self._listener.deliver(text, withheld))
-        return self._listener.tell(press.problem) if press.problem and not withheld else None
+        if press.problem and not withheld:
+            self._listener.tell(press.problem)
+        for segment in segments:
+            self._language.add(segment)
+        for notice in self._language.warning():
+            self._listener.tell(notice.text)
 
     def _work_through(self, tasks: "queue.Queue[Callable[[], None]]", name: str) -> None:
         def work() -> None:

@@ -49,6 +49,5 @@ def text_to_type(segments: Sequence[Segment]) -> str:
 
 def save(segments: Sequence[Segment], seconds: float, header: Header) -> None:
     with closing(Autosave.begin(header)) as autosave:
-        for segment in segments:
-            autosave.append(segment)
+        autosave.append(*segments)
         autosave.finish(header.parties, seconds, keep_audio=False)

@@ -76,9 +76,9 @@ class Autosave:
     def write_header(self, header: Header) -> None:
         self._write(to_line(header_fields(header)))
 
-    def append(self, record: Record) -> None:
-        """It is on disk when this returns, or else `problem` says why, and `retry` tries again."""
-        self._write(to_line(record_fields(record)))
+    def append(self, *records: Record) -> None:
+        """They are on disk when this returns, or else `problem` says why, and `retry` tries again."""
+        self._write("".join(to_line(record_fields(record)) for record in records))
 
     def discard(self, chunks: Iterable[Path]) -> None:
         """Delete audio that has been transcribed, as soon as all the text is on disk."""
