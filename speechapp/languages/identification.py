@@ -17,6 +17,7 @@ ENGLISH_ONLY = frozenset(
 )
 MURMUR = re.compile(r"(?i)u+h+m*|u+m+|erm*|m+h*m+|h+m+|huh")  # of no language
 MIN_ENGLISH_SHARE = 0.2  # of the words are those. English has a third, and a quoted title in another language less
+MIN_KNOWN_SHARE = 0.75  # of the words are in English's dictionary, which is enough where English is expected
 MAX_REPLY_WORDS = 2  # a reply this short, such as "Okay.", says little of its language
 # By how many nats the identifier must prefer another language to that of the speech around. It takes the second to
 # overrule the user's choice, or to switch for a reply.
@@ -35,14 +36,15 @@ def identify_in_context(text: str, among: Collection[str], around: str | None, c
         return next(iter(among))
     sample = " ".join(text.split()[:: 1 + len(text) // ENOUGH_CHARACTERS])[: 2 * ENOUGH_CHARACTERS]
     words = [word for word in re.findall(r"[^\W\d_]+(?:['’][^\W\d_]+)?", sample) if not MURMUR.fullmatch(word)]
-    is_english = all(is_english_word(w) or (i and w.isascii() and w[0].isupper()) for i, w in enumerate(words))  # names
+    english = sum(map(is_english_word, words))
+    names = sum(word.isascii() and word[0].isupper() and not is_english_word(word) for word in words[1:])
     is_reply = len(words) <= MAX_REPLY_WORDS
-    if is_reply and is_english:
+    if is_reply and english + names == len(words):
         return around or chosen
     # The identifier takes a second to load, which plain English is spared.
-    is_plain = is_english and (around or chosen) in (None, ENGLISH)
-    is_plain |= sum(word.lower() in ENGLISH_ONLY for word in words) > MIN_ENGLISH_SHARE * len(words)
-    if is_plain and ENGLISH in among:
+    telling = sum(word.lower() in ENGLISH_ONLY for word in words)
+    goes_on = (around or chosen) in (None, ENGLISH) and english + names * bool(telling) >= MIN_KNOWN_SHARE * len(words)
+    if ENGLISH in among and (goes_on or telling > MIN_ENGLISH_SHARE * len(words)):
         return ENGLISH
     import py3langid
 

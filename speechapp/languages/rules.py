@@ -57,6 +57,11 @@ def is_abbreviation(word: str, language: str | None, following: str = "") -> boo
     return following.lower() not in rules.openers | rules.articles | rules.sentence_starters
 
 
+def may_be_abbreviation(word: str) -> bool:
+    """In any language, and whatever follows."""
+    return any(is_abbreviation(word, language, "a") for language in read_table("rules.toml"))
+
+
 @cache
 def read_table(name: str) -> dict[str, Any]:
     return tomllib.loads(files("speechapp.languages").joinpath(name).read_text(encoding="utf-8"))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from speechapp.languages.rules import is_abbreviation
+from speechapp.languages.rules import is_abbreviation, may_be_abbreviation
 from speechapp.text.words import HeardWord, StyledWord, capitalised
 
 LANGUAGE_CONTEXT = 8  # words on each side of a dot, whose language says if it ends a sentence
@@ -21,7 +21,7 @@ def with_own_marks(
         if i and styled[i - 1].ends_sentence:
             first = i
             styled[i] = word = replace(word, text=capitalised(word.text))
-        if len(before) <= i < len(styled) - 1 and word.mark == ".":
+        if len(before) <= i < len(styled) - 1 and word.mark == "." and may_be_abbreviation(word.text):
             following = styled[i + 1]
             near = styled[max(first, i - LANGUAGE_CONTEXT) : i + LANGUAGE_CONTEXT]
             # A hint's small letter is the user's, and no sign that the sentence goes on.

@@ -201,7 +201,14 @@ def test_each_sentence_has_its_true_language(chosen):
 
 
 @pytest.mark.parametrize(
-    ("text", "code"), [("", "en"), ("Guten Morgen, wie geht es?", "de"), ("Доброе утро, как вы?", "ru")]
+    ("text", "code"),
+    [
+        ("", "en"),
+        ("Die Frau hat den Schlüssel.", "de"),
+        ("Was hat Peter Meier?", "de"),
+        ("Guten Morgen, wie geht es?", "de"),
+        ("Доброе утро, как вы?", "ru"),
+    ],
 )
 def test_the_language_of_a_text(text, code):
     assert identify(text) == code
