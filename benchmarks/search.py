@@ -20,7 +20,7 @@ import numpy as np
 
 from benchmarks.machine import cpu_name
 
-WORDS_AN_HOUR, SEGMENT_WORDS, VOCABULARY, ROUNDS = 9000, 12, 30_000, 5
+WORDS_AN_HOUR, SEGMENT_WORDS, VOCABULARY, ROUNDS = 9000, 12, 30_000, 3
 PLANTED = "quarterly budget review"  # in one transcript of ten
 
 

@@ -7,6 +7,7 @@ transcript that has changed or gone is overwritten in the file, and not merely m
 import itertools
 import json
 import os
+import re
 import sqlite3
 import time
 from array import array
@@ -16,14 +17,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from speechapp.jobs.library.folding import fold_words, terms_of
+from speechapp.spacing import space_between
 from speechapp.storage import cache_folder, make_private
 from speechapp.transcript import Segment, milliseconds
 
-VERSION = 1  # raise it when the tables, the folding or what the readers give has changed
+VERSION = 2  # raise it when the tables, the folding or what the readers give has changed
 BUSY_SECONDS = 60  # to wait for another process that is writing
 FINE_TICK_SECONDS, COARSE_TICK_SECONDS = 0.02, 2.0  # of file times: most systems' timer, and FAT's
 TABLES = f"""
-    CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT);
+    CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB UNIQUE, stamp TEXT);
     CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, folded, text, speakers, firsts, offsets, starts, ends);
     CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize=ascii, detail=none);
     PRAGMA user_version = {VERSION};
@@ -62,8 +64,8 @@ class Index:
         words = [word for segment in segments for word in segment.words]
         texts = [word.word for word in words]
         firsts = [0, *itertools.accumulate(len(segment.words) for segment in segments)]
-        for first in firsts[:-1]:
-            texts[first] = " " + texts[first].lstrip()
+        for first, (before, segment) in zip(firsts[1:], itertools.pairwise(segments), strict=False):
+            texts[first] = space_between(before.text, segment.text) + texts[first].lstrip()
         folded = fold_words(texts)
         starts, ends = ([milliseconds(getattr(word, edge)) for word in words] for edge in ("start", "end"))
         numbers = (_packed(each) for each in (firsts, [0, *itertools.accumulate(map(len, texts))], starts, ends))
@@ -90,12 +92,14 @@ class Index:
         query = " AND ".join(f'("{whole}" OR "{parts}")' for whole, parts in either)
         return {number for (number,) in self._database.execute("SELECT rowid FROM terms WHERE terms MATCH ?", (query,))}
 
-    def text(self, number: int) -> tuple[str, IndexedText] | None:
-        """Folded, and as it was written. None if another process has wiped it meanwhile."""
-        for _, folded, text, speakers, *numbers in self._database.execute(
-            "SELECT * FROM texts WHERE id = ?", (number,)
-        ):
-            return folded, IndexedText(text.decode(), json.loads(speakers), *(array("I", each) for each in numbers))
+    def text_with(self, pattern: re.Pattern[str], number: int) -> tuple[str, IndexedText] | None:
+        """A transcript, folded and as it was written, if the pattern is in it."""
+        row = self._database.execute("SELECT folded FROM texts WHERE id = ?", (number,)).fetchone()
+        if row and pattern.search(row[0]):  # the rest is three times as long, and is read only now
+            row = self._database.execute("SELECT * FROM texts WHERE id = ?", (number,)).fetchone()
+            if row:  # unless another process has just wiped it
+                _, folded, text, speakers, *numbers = row
+                return folded, IndexedText(text.decode(), json.loads(speakers), *(array("I", each) for each in numbers))
         return None
 
     def _wipe(self, numbers: Sequence[int]) -> None:

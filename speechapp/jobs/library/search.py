@@ -55,7 +55,7 @@ def search(
             indexed = list(_indexed(index, sources, warn, progress))
             candidates = index.having(folded)
             for recording, path, number in indexed:
-                if number in candidates and recording not in answered and (text := index.text(number)):
+                if number in candidates and recording not in answered and (text := index.text_with(pattern, number)):
                     for hit in _hits(path, *text, pattern, speaker):
                         answered.add(recording)
                         yield hit
