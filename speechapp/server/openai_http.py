@@ -26,6 +26,7 @@ from speechapp.server.messages import Form
 from speechapp.server.refusals import Refusal, as_refusal, shutting_down
 from speechapp.server.service import Service, race
 from speechapp.server.uploads import receive_upload
+from speechapp.spacing import space_between
 from speechapp.transcript import Segment, Transcript, Word
 
 Json = dict[str, Any]
@@ -115,7 +116,14 @@ def logprobs(words: Iterable[Word]) -> list[Json]:
 
 
 def languages(transcript: Transcript) -> list[Json]:
-    return [{"code": transcript.language}] if transcript.segments else []
+    """The main one first."""
+    spoken = (segment.language for segment in transcript.segments if segment.language)
+    return [{"code": code} for code in dict.fromkeys([transcript.language, *spoken])] if transcript.segments else []
+
+
+def delta_of(segment: Segment, before: Segment | None) -> str:
+    """Deltas add up to the transcript's text."""
+    return (space_between(before.text, segment.text) if before else "") + segment.text
 
 
 def usage(seconds: float) -> Json:
@@ -137,11 +145,11 @@ async def _events(
     job: FileJob, form: Form, segment: Segment | None, rest: AsyncIterator[Segment]
 ) -> AsyncIterator[str]:
     try:
-        space = ""
+        before = None
         while segment:
-            delta = {"type": "transcript.text.delta", "delta": space + segment.text}
+            delta = {"type": "transcript.text.delta", "delta": delta_of(segment, before)}
             yield json.dumps(delta | _asked_logprobs(form, segment.words))
-            segment, space = await anext(rest, None), " "
+            before, segment = segment, await anext(rest, None)
         for event in _diarized_segments(job) if form.response_format == "diarized_json" else ():
             yield json.dumps(event)
         yield json.dumps({"type": "transcript.text.done", **_summary(job, form)})
@@ -184,7 +192,8 @@ def _verbose_segment(number: int, segment: Segment) -> Json:
     return {
         "id": number,
         **_times(segment),
-        "text": f" {segment.text}",  # as Whisper's, so that segments join by concatenation
+        "text": space_between(segment.text, segment.text) + segment.text,  # as Whisper's, which join as they are
+        "language": segment.language,
         "avg_logprob": statistics.fmean(map(_logprob, segment.words)),
         "compression_ratio": len(text) / len(zlib.compress(text)),
         # These describe Whisper's own decoding. The values are ones that no client's filter would drop a segment for.

@@ -27,7 +27,7 @@ from speechapp.server.messages import (
     Transcription,
     checked,
 )
-from speechapp.server.openai_http import Json, error_response, languages, logprobs, usage
+from speechapp.server.openai_http import Json, delta_of, error_response, languages, logprobs, usage
 from speechapp.server.refusals import Refusal, as_refusal, too_long
 from speechapp.server.service import Service, race
 from speechapp.transcript import Segment
@@ -177,7 +177,7 @@ class Session:
         for final in finals:
             await self._start_speech(item.start)  # words too soft to stand out still make a turn
             extra = {"logprobs": logprobs(final.words)} if self._settings.logprobs else {}
-            delta = (" " if item.finals else "") + final.text
+            delta = delta_of(final, item.finals[-1] if item.finals else None)
             item.finals.append(final)
             await self._send(f"{TRANSCRIPTION}.delta", item_id=item.id, content_index=0, delta=delta, **extra)
 

@@ -21,6 +21,7 @@ from speechapp.server.messages import MOST_KEYWORDS, Transcription, WyomingAudio
 from speechapp.server.options import MEGABYTE
 from speechapp.server.refusals import Refusal, as_refusal, too_long
 from speechapp.server.service import Service
+from speechapp.spacing import joined
 from speechapp.text.hints import LONGEST_HINT
 from speechapp.transcript import Segment
 
@@ -136,7 +137,7 @@ class Connection:
         """Each chunk replaces the one before, so a client that is not reading yet need not be sent them all."""
         self._finals += finals
         if finals and not self._writer.transport.get_write_buffer_size():
-            await self._send(TranscriptChunk(" ".join(final.text for final in self._finals)))
+            await self._send(TranscriptChunk(joined(final.text for final in self._finals)))
 
     async def _finish(self) -> None:
         await self._add(await self._job.flush())
