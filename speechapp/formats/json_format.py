@@ -136,8 +136,10 @@ def segment_from_fields(fields: dict[str, Any]) -> Segment:
     starts_paragraph = None if fields.get("starts_paragraph") is None else bool(fields["starts_paragraph"])
     subtitle = None
     if shown := fields.get("subtitle"):
-        texts = {name: str(shown.get(name, "")) for name in ("markup", "settings", "identifier", "event", "notes")}
-        subtitle = Subtitle(*_read_times(shown), **texts, order=int(shown.get("order", 0)))
+        names = ("markup", "settings", "identifier", "event", "notes")
+        texts = {name: str(shown.get(name, "")) for name in names}
+        start, end = _read_times(shown)
+        subtitle = Subtitle(start, end, **texts, order=int(shown.get("order", 0)))
     language = str(fields["language"]) if fields.get("language") else None
     return Segment(tuple(words), speaker, starts_paragraph, subtitle, language)
 

@@ -135,7 +135,7 @@ class Segmenter:
         if following and is_filler(following.text):
             following = None
         texts = [word.spelling or word.text for word in words if not is_filler(word.text)]
-        return self._replacements.may_span(texts, following and (following.spelling or following.text))
+        return self._replacements.may_span(texts, following.spelling or following.text if following else None)
 
     def _close(self, count: int) -> list[Segment]:
         """The first `count` decided words as a segment, unless nothing of them is written."""

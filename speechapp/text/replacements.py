@@ -66,7 +66,8 @@ class Replacements:
         segments = list(segments)
         words = [word for segment in segments for word in segment.words]
         places = [range(*edges) for edges in pairwise(accumulate((len(each.words) for each in segments), initial=0))]
-        by_speaker = defaultdict(list)  # so that someone else's "mm" in the middle of a name does not hide it
+        # So that someone else's "mm" in the middle of a name does not hide it.
+        by_speaker: dict[str | None, list[int]] = defaultdict(list)
         for segment, own in zip(segments, places, strict=True):
             by_speaker[segment.speaker] += own
         orders = [range(len(words)), *(by_speaker.values() if len(by_speaker) > 1 else ())]

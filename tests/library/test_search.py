@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from speechapp import Segment, Transcript, Word
 from speechapp.cli.main import speechapp
 from speechapp.formats.runs import Edit, Header
-from speechapp.jobs.library import index
 from speechapp.jobs.library import search as searching
 from speechapp.jobs.library.listing import list_folder
 from speechapp.jobs.live.autosave import Autosave
+from speechapp.jobs.search_index import database as index
 
 
 @pytest.fixture(autouse=True)

@@ -117,7 +117,7 @@ def test_an_edit_that_cannot_be_saved_changes_nothing(talk, monkeypatch):
 def test_a_run_is_only_appended_to_and_keeps_its_gaps(tmp_path):
     run = saved_run(tmp_path, said("One two."), Gap(1, "paused", 5), said("Three four.", 2))
     before = run.path.read_bytes()
-    with RunDocument.opened(run) as document:
+    with RunDocument.claiming(run) as document:
         editor = Editor(document)
         editor.split(Cursor(1, 1))
         editor.set_text(2, "five.")
@@ -128,7 +128,7 @@ def test_a_run_is_only_appended_to_and_keeps_its_gaps(tmp_path):
 
 def test_a_speaker_of_hundreds_of_segments_is_renamed_in_one_record(tmp_path):
     run = saved_run(tmp_path, *(said("Yes.", index, speaker="AB"[index % 2]) for index in range(300)))
-    with RunDocument.opened(run) as document:
+    with RunDocument.claiming(run) as document:
         Editor(document).rename_speaker("B", "Bob")
     assert [json.loads(line)["type"] for line in run.path.read_text().splitlines()].count("edit") == 1
     assert [entry.speaker for entry in run.text().entries] == ["A", "Bob"] * 150
@@ -153,7 +153,7 @@ def test_any_edits_read_back_as_they_were_made_and_undo_to_the_original(actions)
     with tempfile.TemporaryDirectory() as folder:
         run = saved_run(Path(folder), *segments[:2], Gap(2.5, "paused", 5), *segments[2:])
         original = run.text().entries
-        with RunDocument.opened(run) as document:
+        with RunDocument.claiming(run) as document:
             editor = Editor(document)
             for action, *arguments in actions:
                 with suppress(SpeechappError, IndexError):

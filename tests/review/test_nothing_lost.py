@@ -61,7 +61,7 @@ async def test_an_edited_version_outlasts_new_edits_of_the_original(talk):
 def test_a_runs_edits_come_back_after_a_restart_too(tmp_path):
     run = saved_run(tmp_path, said("One."), said("Two.", 2))
     for action in (lambda editor: editor.set_text(1, "Mine."), Editor.restore_original, Editor.undo):
-        with RunDocument.opened(run) as document:
+        with RunDocument.claiming(run) as document:
             action(Editor(document))
     assert run.text().transcript.text == "One. Mine."
 

@@ -92,7 +92,7 @@ async def test_typing_is_kept_when_it_cannot_be_saved(talk):
 
 async def test_a_run_is_edited_past_its_gaps_titled_and_restored(tmp_path):
     run = saved_run(tmp_path, Gap(0, "paused", 5), said("One \x1b[2Jtwo."), Gap(1, "paused", 5), said("Three.", 2))
-    with RunDocument.opened(run) as document:
+    with RunDocument.claiming(run) as document:
         async with reviewing(document) as screen:
             await screen.press("up", "down", "enter", "backspace", "backspace", "delete", "enter", "T", *"Hi", "enter")
             await screen.shows("Hi · 20260314-093000")

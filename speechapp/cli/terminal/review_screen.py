@@ -43,7 +43,7 @@ def review_run(run: SavedRun, audio: Path | None, theme: str | None, track: int 
     kept = run.kept_audio if run.kept_audio.exists() else None
     with ExitStack() as stack:
         with loading_quickly():
-            document = stack.enter_context(RunDocument.opened(run))
+            document = stack.enter_context(RunDocument.claiming(run))
         review(document, Listening(audio or kept, track, NO_KEPT_AUDIO), theme)
 
 

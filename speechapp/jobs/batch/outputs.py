@@ -164,8 +164,13 @@ class Outputs:
             corrections = digest(contents["json"])
         for name, content in contents.items():
             origin = asdict(replace(self.origin, settings=self._settings(name, layouts[name])))
-            files = {"written": digest(content), "replaced": self._on_disk(name), "corrections": corrections}
-            entries[name] = _Entry(**origin, **files, layout=layouts[name])
+            entries[name] = _Entry(
+                **origin,
+                written=digest(content),
+                replaced=self._on_disk(name),
+                corrections=corrections,
+                layout=layouts[name],
+            )
         _write_outputs(self.stem, _Record(outputs=entries, before_auto=before_auto), contents)
 
     def _entries(self) -> dict[str, _Entry]:

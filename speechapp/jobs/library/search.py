@@ -10,10 +10,10 @@ from pathlib import Path
 
 from speechapp.errors import InvalidInputError, SpeechappError
 from speechapp.formats.readers import read_transcript
-from speechapp.jobs.library.folding import JOINED, SPACED, fold, phrase_pattern
-from speechapp.jobs.library.index import Index, IndexedText, discard_index, index_path, opened_index, stamp
 from speechapp.jobs.library.listing import Item, is_other_data
 from speechapp.jobs.live.saved_runs import SavedRun
+from speechapp.jobs.search_index.database import Index, IndexedText, discard_index, index_path, opened_index, stamp
+from speechapp.jobs.search_index.folding import JOINED, SPACED, fold, phrase_pattern
 from speechapp.progress import Progress, Step, no_progress
 from speechapp.transcript import Segment
 

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.runs import Edit, Entry, Header, Notes, Party, Record, read_run, record_fields, to_line
-from speechapp.jobs.library.index import forget
 from speechapp.jobs.live.run_text import RunText
+from speechapp.jobs.search_index.database import forget
 from speechapp.storage import data_folder
 
 FILE_MODE, FOLDER_MODE = 0o600, 0o700  # for the owner alone; on Windows the user's data folder is already so

@@ -18,9 +18,9 @@ from speechapp.formats.runs import Edit, Language, Notes, Title
 from speechapp.formats.text_files import read_text
 from speechapp.formats.writers import render
 from speechapp.jobs.batch.outputs import tidy
-from speechapp.jobs.library.index import forget
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.saved_runs import SavedRun
+from speechapp.jobs.search_index.database import forget
 from speechapp.storage import digest, free_name, is_read_only, replacing
 from speechapp.transcript import Transcript
 
@@ -190,7 +190,7 @@ class RunDocument:
 
     @classmethod
     @contextmanager
-    def opened(cls, run: SavedRun) -> Iterator["RunDocument"]:
+    def claiming(cls, run: SavedRun) -> Iterator["RunDocument"]:
         with run.amending() as append:
             yield cls(run, append)
 
@@ -198,7 +198,8 @@ class RunDocument:
         return self.run.text(edited=False).transcript
 
     def versions(self) -> list[Version]:
-        text, original, replaced = RunText(), self.original(), []
+        text, original = RunText(), self.original()
+        replaced: list[Version] = []
         for record in self.run.records()[1]:
             is_whole = isinstance(record, Edit) and record.at == 0 and record.remove == len(text.transcript.segments)
             if is_whole and (before := text.transcript) != original:

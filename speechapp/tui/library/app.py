@@ -198,8 +198,12 @@ class LibraryApp(App[Choice]):
     # Searching
 
     def action_search(self) -> None:
+        def entered(phrase: str | None) -> None:
+            if phrase:
+                self._search(phrase)
+
         dialog = TextDialog("Search all transcripts", self._place.phrase, "enter search · esc cancel")
-        self.push_screen(dialog, lambda phrase: self._search(phrase) if phrase else None)
+        self.push_screen(dialog, entered)
 
     @work
     async def _search(self, phrase: str, row: int = 0) -> None:

@@ -276,6 +276,11 @@ class ReviewApp(TranscriptApp[ReviewView]):
 
     def _edit(self, change: Callable[[Editor], object], then: Callable[[], object] = lambda: None) -> None:
         """`then` is called once the change is saved, which may be in a copy that the user has agreed to."""
+
+        def again(in_a_copy: bool | None) -> None:
+            if in_a_copy:
+                self.call_later(self._edit, change, then)
+
         if not (editor := self._ready_to_edit()):
             return
         try:
@@ -283,7 +288,7 @@ class ReviewApp(TranscriptApp[ReviewView]):
         except SpeechappError as error:
             if isinstance(error, NeedsCopyError) and isinstance(file := editor.document, TranscriptFile):
                 dialog = CopyDialog(str(error), error.offered, partial(file.continue_in, transcript=editor.transcript))
-                self.push_screen(dialog, lambda copy: self.call_later(self._edit, change, then) if copy else None)
+                self.push_screen(dialog, again)
             else:
                 self.tell(f"Not done: {error}", is_problem=True, seconds=8)
             return
@@ -399,8 +404,8 @@ class ReviewApp(TranscriptApp[ReviewView]):
 
     def action_remember(self) -> None:
         def chosen(index: int | None) -> None:
-            if index is not None:
-                self.run_worker(partial(self._remember, speakers[index]), thread=True)
+            if index is not None and self.listening.audio:
+                self.run_worker(partial(self._remember, speakers[index], self.listening.audio), thread=True)
 
         if not (editor := self._ready_to_edit()):
             return
@@ -416,11 +421,11 @@ class ReviewApp(TranscriptApp[ReviewView]):
         current = speakers.index(wanted) if wanted in speakers else None
         self.push_screen(ChoiceDialog("Remember the voice of", rows, current), chosen)
 
-    def _remember(self, name: str) -> None:
+    def _remember(self, name: str, audio: Path) -> None:
         from speechapp.recognition.speakers.voices import remember_speaker  # it imports NumPy and PyAV
 
         try:
-            remember_speaker(name, self.listening.audio, [each for each in self.view.segments if each.speaker == name])
+            remember_speaker(name, audio, [each for each in self.view.segments if each.speaker == name])
             self.tell(f"{name}'s voice is remembered, until `speechapp voices forget`.")
         except SpeechappError as error:
             self.tell(f"Not remembered: {error}", is_problem=True, seconds=8)

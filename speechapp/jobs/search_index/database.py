@@ -16,7 +16,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from speechapp.jobs.library.folding import fold_words, terms_of
+from speechapp.jobs.search_index.folding import fold_words, terms_of
 from speechapp.spacing import space_between
 from speechapp.storage import cache_folder, make_private
 from speechapp.transcript import Segment, milliseconds
