@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -38,12 +39,13 @@ def _default_model() -> str:
 
 
 def speakers_option(command: Command) -> Command:
-    """Add `--speakers` to the `decoding` that `decoding_options`, which goes above this, has made."""
+    """Add `--speakers` and `--no-voices` to the `decoding` that `decoding_options`, which goes above this, has made."""
 
     @click.option("--speakers", callback=_parse_speakers, metavar="auto|N", help="Say who speaks, of N people.")
+    @click.option("--no-voices", is_flag=True, help="Number every speaker, even one whose voice is remembered.")
     @functools.wraps(command)
-    def with_speakers(speakers: int | str | None, decoding: DecodingOptions, **rest: Any) -> Any:
-        return command(decoding=replace(decoding, speakers=speakers), **rest)
+    def with_speakers(speakers: int | str | None, no_voices: bool, decoding: DecodingOptions, **rest: Any) -> Any:
+        return command(decoding=replace(decoding, speakers=speakers, voices=not no_voices), **rest)
 
     return with_speakers
 
@@ -83,6 +85,14 @@ _CONTEXT = "Parakeet's windows: long ones are more accurate. Default: short when
 
 def _parse_language(context: click.Context, option: click.Parameter, code: str | None) -> str | None:
     return checked_language(code)
+
+
+def parse_time(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d{1,7}(:[0-5]?\d){0,2}(\.\d+)?", text):
+        raise click.BadParameter(f"{text!r} is not a time such as 90, 1:30 or 1:02:03.5")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
 
 
 def _parse_speakers(context: click.Context, option: click.Parameter, text: str | None) -> int | str | None:

@@ -13,6 +13,7 @@ from speechapp.audio.recordings import Recording
 from speechapp.errors import InvalidInputError, UnreadableAudioError
 from speechapp.recognition.options import DecodingOptions, with_command_hints
 from speechapp.recognition.speakers.channels import Channel, label_channels, moved
+from speechapp.recognition.speakers.store import names_in_use
 from speechapp.recognition.warnings import file_warning
 from speechapp.text.dictation import dictate
 from speechapp.text.replacements import Replacements
@@ -31,7 +32,7 @@ class Models(Protocol):
 
     def open_stream(self, options: DecodingOptions, *, from_file: bool) -> "Stream": ...
 
-    def labelling(self, segments: Iterable[Segment], speakers: int | str) -> "Labelling": ...
+    def labelling(self, segments: Iterable[Segment], options: DecodingOptions) -> "Labelling": ...
 
     def transcript_of(self, segments: Iterable[Segment], options: DecodingOptions) -> Transcript: ...
 
@@ -116,10 +117,10 @@ class Transcription:
         if not speakers:
             return [segment for own in heard for segment in own]
         channels = [Channel(own, recording.blocks(n)) for own, n in zip(heard, recording.channels, strict=True)]
-        return label_channels(channels, speakers, self._label)
+        return label_channels(channels, speakers, self._label, names_in_use(self._options))
 
     def _label(self, segments: list[Segment], blocks: Iterable[np.ndarray], speakers: int | str) -> list[Segment]:
-        labelling = self._models.labelling(segments, speakers)
+        labelling = self._models.labelling(segments, replace(self._options, speakers=speakers))
         for block in blocks:
             labelling.feed(block)
         return labelling.finish()

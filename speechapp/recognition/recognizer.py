@@ -27,6 +27,8 @@ from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.pipeline import Transcription
 from speechapp.recognition.speakers.embedding import Embedder
 from speechapp.recognition.speakers.labelling import Labelling, LiveLabeller
+from speechapp.recognition.speakers.naming import KnownVoices
+from speechapp.recognition.speakers.store import paths_in_use
 from speechapp.recognition.speech_model import SpeechModel
 from speechapp.recognition.stream import Stream
 from speechapp.text.hints import clean_hints
@@ -89,6 +91,7 @@ class Recognizer:
         language: str | None = None,
         context: str | None = None,
         speakers: int | str | None = None,
+        voices: bool = True,
         clean: bool = False,
         replacements: Table = (),
         split_channels: bool = False,
@@ -101,7 +104,7 @@ class Recognizer:
 
         `progress` is called with the seconds done and the seconds in all, if they are known. It may raise to cancel.
         """
-        options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers)
+        options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers, voices)
         options = replace(options, clean=clean, replacements=checked_replacements(replacements))
         with opened(audio, sample_rate, start, end) as recording:
             if split_channels:
@@ -129,11 +132,12 @@ class Recognizer:
         language: str | None = None,
         context: str | None = None,
         speakers: int | str | None = None,
+        voices: bool = True,
         clean: bool = False,
         replacements: Table = (),
     ) -> Stream:
         """Start a stream, loading the language model if these options need it."""
-        options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers)
+        options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers, voices)
         options = replace(options, clean=clean, replacements=checked_replacements(replacements))
         return self.open_stream(options, sample_rate)
 
@@ -187,21 +191,22 @@ class Recognizer:
             raise InvalidInputError(f"{self._name} takes no hints; use the model auto")
         options = replace(options, context=options.context or ("long" if from_file else "short"))
         priority = Priority.FILE if from_file else Priority.LIVE
-        # Made for a file too, so that a model with no speaker head is refused before the work and not after it.
-        labeller = LiveLabeller(options.speakers, self._embedder(priority)) if options.speakers else None
+        # Made for a file too, so that a damaged voice is reported before the work and not after it.
+        labeller = LiveLabeller(options.speakers, *self._voices(options, priority)) if options.speakers else None
         engine = self._scheduler, self.threads, priority
         return Stream(self._model, options, Resampler(sample_rate), *engine, None if from_file else labeller)
 
-    def labelling(self, segments: Iterable[Segment], speakers: int | str) -> Labelling:
-        return Labelling(segments, speakers, self._embedder(Priority.FILE))
+    def labelling(self, segments: Iterable[Segment], options: DecodingOptions) -> Labelling:
+        return Labelling(segments, options.speakers or "auto", *self._voices(options, Priority.FILE))
 
     def transcript_of(self, segments: Iterable[Segment], options: DecodingOptions) -> Transcript:
         """In order of time, with the language that was heard."""
         transcript = Transcript(tuple(sorted(segments, key=lambda segment: milliseconds(segment.start))))
         return replace(transcript, language=main_language(transcript.segments, options.language))
 
-    def _embedder(self, priority: Priority) -> Embedder:
-        return Embedder(self._model.capabilities.voices, self._name, partial(self._scheduler.turn, priority))
+    def _voices(self, options: DecodingOptions, priority: Priority) -> tuple[Embedder, KnownVoices]:
+        embedder = Embedder(self._model.capabilities.voices, partial(self._scheduler.turn, priority))
+        return embedder, KnownVoices.read(paths_in_use(options), embedder)
 
     @property
     def _ctc(self) -> CtcModel:

@@ -18,7 +18,7 @@ Encoded_contra = TypeVar("Encoded_contra", contravariant=True)
 
 
 class VoiceEncoder(Protocol):
-    """What speaker labels need of a network."""
+    """What a speaker head needs of a network."""
 
     @property
     def fingerprint(self) -> str: ...
@@ -31,7 +31,7 @@ class Capabilities:
     languages: tuple[str, ...]
     windows: Mapping[str, WindowSizes]  # for "short" and for "long" context
     word_time_error: int  # samples by which a word's time may differ between two windows
-    voices: VoiceEncoder
+    voices: VoiceEncoder | None = None  # its early states, if they may help to tell speakers apart
     punctuates: bool = True  # if not, its sessions bring a `punctuator`
     takes_hints: bool = True
     translates: bool = False

@@ -21,6 +21,8 @@ from starlette.types import Receive, Scope, Send
 
 from speechapp.formats.display import printable
 from speechapp.formats.writers import render_text
+from speechapp.recognition.options import MOST_SPEAKERS
+from speechapp.recognition.speakers.labels import speaker_name
 from speechapp.server.file_job import FileJob
 from speechapp.server.messages import Form
 from speechapp.server.refusals import Refusal, as_refusal, shutting_down
@@ -205,9 +207,13 @@ def _verbose_segment(number: int, segment: Segment) -> Json:
 
 
 def _diarized_segments(job: FileJob) -> list[Json]:
-    """OpenAI calls the speakers A, B, and so on."""
+    """OpenAI calls the speakers A, B, and so on. A remembered person keeps their name."""
     segments = job.transcript.segments
-    letters = dict(zip(dict.fromkeys(segment.speaker for segment in segments), string.ascii_uppercase, strict=False))
+    speakers, numbered = dict.fromkeys(each.speaker for each in segments), set(map(speaker_name, range(MOST_SPEAKERS)))
+    strangers = (speaker for speaker in speakers if speaker in numbered)
+    letters = dict(
+        zip(strangers, (letter for letter in string.ascii_uppercase if letter not in speakers), strict=False)
+    )
     return [
         {
             "type": "transcript.text.segment",

@@ -4,9 +4,17 @@ import numpy as np
 import pytest
 
 from speechapp import Segment, Word
-from speechapp.recognition.speakers import clustering
-from speechapp.recognition.speakers.clustering import NOISE_SECONDS, POOL, Groups, directions
-from speechapp.recognition.speakers.labelling import LIVE_PHRASES, EmbeddedSegment, LiveLabeller, label_embedded
+from speechapp.recognition.speakers import clustering, labelling
+from speechapp.recognition.speakers.clustering import POOL, Calibration, Groups, directions
+from speechapp.recognition.speakers.labelling import LIVE_PHRASES, EmbeddedSegment, LiveLabeller
+from speechapp.recognition.speakers.naming import KnownVoices
+
+NOISE_SECONDS = 1.6
+NO_ONE = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.77, same_person=0.75))
+
+
+def label_embedded(segments, speakers, known=NO_ONE):
+    return labelling.label_embedded(segments, speakers, known)
 
 
 def conversation(voices, seed=0, shared=0.0):
@@ -47,7 +55,7 @@ def test_a_recording_that_loops_is_still_one_voice():
 
 
 def test_live_similar_voices_stay_parted_once_their_first_phrases_are_pooled():
-    voices, labeller = [0, 1] * 150, LiveLabeller("auto", embedder=None)
+    voices, labeller = [0, 1] * 150, LiveLabeller("auto", None, NO_ONE)
     labels = [part.speaker for final in conversation(voices, shared=0.85) for part in labeller.label_embedded(final)]
     assert len(set(labels[40::2])) == len(set(labels[41::2])) == 1
     assert labels[-1] != labels[-2]
@@ -82,7 +90,7 @@ def test_three_hours_are_never_compared_all_with_all(monkeypatch):
 
 
 def test_live_a_voice_that_returns_has_its_old_label_and_the_state_stays_small():
-    voices, labeller = [0] * 4 + [1, 2] * 100 + [0] * 4, LiveLabeller("auto", embedder=None)
+    voices, labeller = [0] * 4 + [1, 2] * 100 + [0] * 4, LiveLabeller("auto", None, NO_ONE)
     labels = [part.speaker for final in conversation(voices) for part in labeller.label_embedded(final)]
     assert labels[:4] == labels[-4:] == ["Speaker 1"] * 4
     assert labels[12:] == names(voices)[12:]

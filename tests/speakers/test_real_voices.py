@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from speechapp import SpeechappError
 from speechapp.cli.main import speechapp
+from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.speakers.channels import moved
 from tests.batch.commands import Counted, contents
 from tests.clips import RATE
@@ -19,7 +20,7 @@ from training.speakers.conversations import with_effort
 
 
 def label_speakers(model, segments, blocks, speakers):
-    labelling = model.labelling(segments, speakers)
+    labelling = model.labelling(segments, DecodingOptions(speakers=speakers))
     for block in blocks:
         labelling.feed(block)
     return labelling.finish()

@@ -1,5 +1,6 @@
 """`speechapp serve`"""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -40,6 +41,7 @@ AMOUNT = click.IntRange(1, 1_000_000)
     metavar="SECONDS",
     help="The time to finish in, after SIGTERM.",
 )
+@click.option("--voices", is_flag=True, help="Give clients the names of remembered voices.")
 @model_options
 @decoding_options
 def command(
@@ -54,6 +56,7 @@ def command(
     max_files: int,
     max_streams: int,
     stop_timeout: int,
+    voices: bool,
     model: ModelOptions,
     decoding: DecodingOptions,
 ) -> None:
@@ -75,7 +78,7 @@ def command(
     key = (api_key or "").strip() or None
     serve(
         ServerOptions(host, port, wyoming_port, key, origins, allow_host, limits),
-        lambda: _warm_service(model, decoding, limits),
+        lambda: _warm_service(model, replace(decoding, voices=voices), limits),
         say=complain,
     )
     exit_now(0)  # a request that was cut off may have left a thread inside the engine

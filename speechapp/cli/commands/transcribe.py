@@ -1,6 +1,5 @@
 """`speechapp transcribe`"""
 
-import re
 import sys
 import tempfile
 from contextlib import closing
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from speechapp.cli.options import decoding_options, model_options, speakers_option
+from speechapp.cli.options import decoding_options, model_options, parse_time, speakers_option
 from speechapp.cli.output import check_one_input_or_txt, output_options
 from speechapp.cli.text_options import text_options
 from speechapp.jobs.batch.outputs import OutputOptions
@@ -18,21 +17,13 @@ from speechapp.recognition.options import DecodingOptions
 MAX_JOBS = 60  # Windows can wait on no more pipes than this
 
 
-def _parse_time(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if not re.fullmatch(r"\d{1,7}(:[0-5]?\d){0,2}(\.\d+)?", text):
-        raise click.BadParameter(f"{text!r} is not a time such as 90, 1:30 or 1:02:03.5")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
-
-
 @click.command("transcribe")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @output_options
 @click.option("--track", type=click.IntRange(min=1), metavar="N", help="The audio track, counted from 1.")
 @click.option("--channel", type=click.IntRange(min=1), metavar="N", help="Only this channel, counted from 1.")
-@click.option("--start", callback=_parse_time, default="0", metavar="TIME", help="Begin here: 90, or 1:30.")
-@click.option("--end", callback=_parse_time, metavar="TIME", help="Stop here.")
+@click.option("--start", callback=parse_time, default="0", metavar="TIME", help="Begin here: 90, or 1:30.")
+@click.option("--end", callback=parse_time, metavar="TIME", help="Stop here.")
 @click.option("--split-channels", is_flag=True, help="Take each channel as a speaker of its own.")
 @click.option("--dictation", is_flag=True, help='Obey spoken commands such as "comma" and "new line".')
 @click.option("--jobs", type=click.IntRange(1, MAX_JOBS), default=1, metavar="N", help="Files at a time. Default: 1.")

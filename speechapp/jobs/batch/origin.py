@@ -17,6 +17,7 @@ class Origin:
     fingerprint: str  # of its contents
     settings: str | None = None  # a digest of `transcribe`'s options; None for the work of `align` and `convert`
     aligned: bool = False  # the words are the user's own
+    voices: str | None = None  # stands for the remembered voices that could be named
 
     @classmethod
     def of(cls, path: Path, aligned: bool = False) -> "Origin":

@@ -116,6 +116,8 @@ class Outputs:
         is_current = saved.settings in (None, self._settings("json")) or self.origin == saved
         if not corrections and not (is_current and self._on_disk("json") == saved.written):
             return None
+        if not corrections and self._knew_other_voices(saved):
+            return None
         layouts, left_alone = {}, []
         for name in (name for name in FORMATS if name != "json"):
             entry, on_disk, is_wanted = entries.get(name), self._on_disk(name), name in self.options.formats
@@ -201,7 +203,8 @@ class Outputs:
             return True
         same_audio = entry.fingerprint == self.origin.fingerprint
         if same_audio and self.origin.settings and entry.settings in (None, self._settings(name)):
-            return False  # up to date, or made from this recording by `align` or `convert`
+            # It is up to date, or made from this recording by `align` or `convert`. Only its names may be stale.
+            return on_disk == entry.written and self._knew_other_voices(entry)
         if entry.aligned and not self.origin.aligned:
             raise OutputTakenError(f"{path} was aligned to your own text; --overwrite replaces it")
         if self.origin.settings and not entry.settings:
@@ -209,6 +212,11 @@ class Outputs:
         if on_disk != entry.written or (name == "json" and entry.corrections and entry.settings):
             raise OutputTakenError(f"{path} has been edited since it was written; --overwrite replaces it")
         return True
+
+    def _knew_other_voices(self, entry: _Entry) -> bool:
+        """A voice has been added or forgotten since. What the user has corrected keeps its names."""
+        is_recognised = self.origin.settings and entry.settings and not entry.corrections
+        return bool(is_recognised) and entry.voices != self.origin.voices
 
     def _is_anothers(self, entry: _Entry) -> bool:
         return entry.fingerprint != self.origin.fingerprint and entry.place != self.origin.place

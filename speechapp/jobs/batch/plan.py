@@ -35,6 +35,7 @@ from speechapp.progress import Progress, Step, no_progress
 from speechapp.recognition.options import DecodingOptions, with_command_hints
 from speechapp.recognition.pipeline import Checkpoint
 from speechapp.recognition.speakers.channels import moved
+from speechapp.recognition.speakers.store import voices_stamp
 from speechapp.storage import digest, make_private
 
 # What lies beside recordings in a real folder. If one of these is not audio, that is no failure.
@@ -64,7 +65,9 @@ class BatchOptions:
     def hearing_digest(self, model_stamp: str | None = None) -> str:
         """Of all that can change what is heard, and so a checkpoint. Speakers' labels are added afterwards."""
         model = _digested(replace(self.model, threads=None)) | ({"stamp": model_stamp} if model_stamp else {})
-        return digest_values(model, replace(self.hearing(), speakers=None).to_record(), _digested(self.selection))
+        return digest_values(
+            model, replace(self.hearing(), speakers=None, voices=True).to_record(), _digested(self.selection)
+        )
 
     def digest(self, model_stamp: str | None = None) -> str:
         """Of all that can change a transcript."""
@@ -230,7 +233,8 @@ def _label_json(plan: Plan, source: Input, checkpoints: CheckpointFile, passes: 
 
 
 def _made_with(outputs: Outputs, options: BatchOptions, model_stamp: str | None = None) -> Outputs:
-    return replace(outputs, origin=replace(outputs.origin, settings=options.digest(model_stamp)))
+    origin = replace(outputs.origin, settings=options.digest(model_stamp), voices=voices_stamp(options.decoding))
+    return replace(outputs, origin=origin)
 
 
 def _without_speakers(options: BatchOptions) -> BatchOptions:

@@ -9,6 +9,7 @@ from speechapp.errors import SpeechappError, UnreadableAudioError
 from speechapp.jobs.batch.checkpoints import SavedWork
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
 from speechapp.recognition.pipeline import Models, Transcription
+from speechapp.recognition.speakers.store import voices_stamp
 from speechapp.transcript import Transcript
 
 CHECKPOINT_SECONDS = 2.0  # of work between two, at least
@@ -57,4 +58,4 @@ def _load(task: Task) -> SavedWork:
 
 
 def _finishing_options(task: Task) -> str:
-    return repr((task.decoding.speakers, task.dictation))
+    return repr((task.decoding.speakers, task.dictation)) + (voices_stamp(task.decoding) or "")

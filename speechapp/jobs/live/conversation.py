@@ -24,6 +24,7 @@ from speechapp.jobs.live.parties import ME
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.transcriber import LiveTranscriber
 from speechapp.recognition.options import with_command_hints
+from speechapp.recognition.speakers.store import names_in_use
 from speechapp.text.dictation import Dictation
 from speechapp.text.replacements import Replacements
 from speechapp.transcript import Segment, Word
@@ -67,7 +68,7 @@ class Side:
         self.is_silent = False  # its audio has stopped, so no one waits for it
         self._offset = 0.0  # of the run's clock from the stream's, which leaves out the gaps
         self._stream_position = 0
-        self._labels: dict[str, str] = {}  # the run's for each of the stream's
+        self._labels = {name: name for name in names_in_use(decoding)}  # the run's for each of the stream's
         self._used_labels = {segment.speaker for segment in written}
 
     @property
@@ -106,7 +107,7 @@ class Side:
         return tuple(word for word in words if not self.saved_until or (word.start + word.end) / 2 > self.saved_until)
 
     def labelled(self, segment: Segment) -> Segment:
-        """Voices are numbered after any that were saved: a new stream cannot know that it has heard one before."""
+        """Strangers are numbered after any that were saved: a new stream cannot know that it has heard one before."""
         if segment.speaker is None:
             return replace(segment, speaker=self.party.label)
         if segment.speaker not in self._labels:

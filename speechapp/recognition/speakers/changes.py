@@ -1,14 +1,13 @@
 """Where inside a segment the speaker changes."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from itertools import groupby, pairwise
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from speechapp.recognition.speakers.clustering import directions
 from speechapp.recognition.speakers.phrases import PAUSE
-from speechapp.transcript import Segment, Word
+from speechapp.transcript import Word
 
 # What a change of speaker costs, in seconds of a voice that matches perfectly and against one that does not at all.
 CHANGE_IN_PHRASE = 0.12
@@ -36,6 +35,7 @@ def best_path(words: Sequence[Word], embeddings: np.ndarray, voices: np.ndarray)
     return np.array(path[::-1])
 
 
-def split(segment: Segment, path: np.ndarray, name: Callable[[int], str]) -> list[Segment]:
-    runs = groupby(zip(path.tolist(), segment.words, strict=True), key=lambda pair: pair[0])
-    return [replace(segment, words=tuple(word for _, word in run), speaker=name(voice)) for voice, run in runs]
+def runs(path: np.ndarray) -> list[tuple[int, slice]]:
+    """Each voice in turn, with the words that it says."""
+    starts = [0, *(np.flatnonzero(np.diff(path)) + 1).tolist(), len(path)]
+    return [(int(path[first]), slice(first, stop)) for first, stop in pairwise(starts)]

@@ -1,13 +1,14 @@
 """Speakers' labels for a recording whose channels were transcribed one by one."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 import numpy as np
 
 from speechapp.audio import SAMPLE_RATE
+from speechapp.recognition.speakers.labels import speaker_name
 from speechapp.transcript import Segment, milliseconds
 
 Labeller = Callable[[list[Segment], Iterable[np.ndarray], int | str], list[Segment]]
@@ -19,10 +20,13 @@ class Channel:
     blocks: Iterable[np.ndarray]  # its 16 kHz audio, from time 0
 
 
-def label_channels(channels: Sequence[Channel], speakers: int | str, label: Labeller) -> list[Segment]:
+def label_channels(
+    channels: Sequence[Channel], speakers: int | str, label: Labeller, names: Collection[str] = ()
+) -> list[Segment]:
     """All the segments in order of time, with the speakers numbered across the channels. A number is the total.
 
     Voices on different channels are taken for different people, unless that number leaves it open who is where.
+    Labels that are among `names` are kept.
     """
     channels = [channel for channel in channels if channel.segments]
     if len(channels) == 1:
@@ -30,13 +34,14 @@ def label_channels(channels: Sequence[Channel], speakers: int | str, label: Labe
     if speakers == "auto":
         groups = [label(channel.segments, channel.blocks, speakers) for channel in channels]
     elif speakers == len(channels) or not channels:
-        groups = [channel.segments for channel in channels]
+        groups = [label(channel.segments, channel.blocks, 1) if names else channel.segments for channel in channels]
     else:
         groups = [_label_end_to_end(channels, speakers, label)]
     voices = [((index, segment.speaker), segment) for index, group in enumerate(groups) for segment in group]
     voices.sort(key=lambda voiced: milliseconds(voiced[1].start))
-    numbers = {voice: number for number, voice in enumerate(dict.fromkeys(voice for voice, _ in voices), 1)}
-    return [replace(segment, speaker=f"Speaker {numbers[voice]}") for voice, segment in voices]
+    strangers = dict.fromkeys(voice for voice, segment in voices if segment.speaker not in names)
+    labels = {voice: speaker_name(number) for number, voice in enumerate(strangers)}
+    return [replace(segment, speaker=labels.get(voice, segment.speaker)) for voice, segment in voices]
 
 
 def _label_end_to_end(channels: Sequence[Channel], speakers: int | str, label: Labeller) -> list[Segment]:

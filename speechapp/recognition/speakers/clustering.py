@@ -14,8 +14,6 @@ import numpy as np
 
 # training/speakers/tune.py compares other values of these.
 WORD_SECONDS = 0.4  # so much of a phrase tells which word was said, and not by whom
-NOISE_SECONDS = 1.6  # an embedding of this much speech is half voice and half noise
-SAME_VOICE = 0.77  # the cosine that parts one voice from two, with the noise taken out
 NOISE_SPREAD = 0.12  # the standard deviation of a cosine between embeddings that are all noise
 VOICE_SPREAD = 0.03  # and between those that have none
 MIN_PHRASE_SECONDS = 0.8  # seconds, in a voice's longest phrase. Single words make no one's voice
@@ -24,6 +22,23 @@ MARGIN_GROWTH = (
 )
 
 POOL = 128  # groups kept while more are added, which bounds the time and memory of a step
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What the cosines of one kind of embedding mean. The thresholds are for cosines with the noise taken out."""
+
+    noise_seconds: float  # an embedding of this much speech is half voice and half noise
+    same_voice: float  # parts one voice from two, within a recording
+    same_person: float  # parts a remembered person from a stranger, between recordings
+
+    def separation(
+        self, cosines: np.ndarray, seconds: np.ndarray, other_seconds: np.ndarray, threshold: float | None = None
+    ) -> np.ndarray:
+        """In standard deviations. Above 0, two voices are likelier than one."""
+        signal = seconds / (seconds + self.noise_seconds) * (other_seconds / (other_seconds + self.noise_seconds))
+        expected = (threshold or self.same_voice) * np.sqrt(signal)
+        return (expected - cosines) / np.sqrt(NOISE_SPREAD**2 * (1 - signal) + VOICE_SPREAD**2)
 
 
 @dataclass(frozen=True)
@@ -64,22 +79,16 @@ def directions(embeddings: np.ndarray) -> np.ndarray:
     return embeddings / (np.sqrt(np.square(embeddings).sum(axis=-1, keepdims=True)) + 1e-9)
 
 
-def separation(cosines: np.ndarray, seconds: np.ndarray, other_seconds: np.ndarray) -> np.ndarray:
-    """In standard deviations. Above 0, two voices are likelier than one."""
-    signal = seconds / (seconds + NOISE_SECONDS) * (other_seconds / (other_seconds + NOISE_SECONDS))
-    return (SAME_VOICE * np.sqrt(signal) - cosines) / np.sqrt(NOISE_SPREAD**2 * (1 - signal) + VOICE_SPREAD**2)
-
-
 def min_separation(phrases: int) -> float:
     """The more phrases there are, the stranger the strangest cough or laugh among them."""
     return MARGIN_GROWTH * math.log(phrases)
 
 
-def agglomerate(groups: Groups, fewest: int, most: int, margin: float) -> np.ndarray:
+def agglomerate(groups: Groups, calibration: Calibration, fewest: int, most: int, margin: float) -> np.ndarray:
     """Join the closest two until the rest are `margin` apart, within the bounds. Gives each group's cluster, from 0."""
     sums, seconds, labels = groups.embeddings.astype(np.float64), groups.seconds.copy(), np.arange(len(groups))
     units, joined = directions(sums), np.zeros(len(groups), bool)
-    apart = separation(np.einsum("id,jd->ij", units, units), seconds[:, None], seconds)
+    apart = calibration.separation(np.einsum("id,jd->ij", units, units), seconds[:, None], seconds)
     np.fill_diagonal(apart, np.inf)
     for count in range(len(groups), fewest, -1):
         kept, gone = divmod(int(apart.argmin()), len(groups))
@@ -88,15 +97,15 @@ def agglomerate(groups: Groups, fewest: int, most: int, margin: float) -> np.nda
         sums[kept] += sums[gone]
         seconds[kept] += seconds[gone]
         units[kept], labels[labels == gone], joined[gone] = directions(sums[kept]), kept, True
-        row = separation(np.einsum("id,d->i", units, units[kept]), seconds, seconds[kept])
+        row = calibration.separation(np.einsum("id,d->i", units, units[kept]), seconds, seconds[kept])
         apart[kept] = apart[:, kept] = np.where(joined, np.inf, row)
         apart[gone] = apart[:, gone] = apart[kept, kept] = np.inf
     return np.unique(labels, return_inverse=True)[1]
 
 
-def shrink(groups: Groups) -> np.ndarray:
+def shrink(groups: Groups, calibration: Calibration) -> np.ndarray:
     """Labels that leave at most POOL groups."""
-    return agglomerate(groups, POOL, POOL, 0)
+    return agglomerate(groups, calibration, POOL, POOL, 0)
 
 
 def closest_voices(phrases: Groups, voices: Groups) -> np.ndarray:
@@ -105,17 +114,17 @@ def closest_voices(phrases: Groups, voices: Groups) -> np.ndarray:
     return np.unique(matches.argmax(axis=1), return_inverse=True)[1]
 
 
-def find_voices(phrases: Groups, fewest: int, most: int, margin: float) -> np.ndarray:
+def find_voices(phrases: Groups, calibration: Calibration, fewest: int, most: int, margin: float) -> np.ndarray:
     """Each phrase's voice, from 0. The time taken is linear in the number of phrases."""
     pool = phrases[:POOL]
     for first in range(POOL, len(phrases), POOL):
         pool += phrases[first : first + POOL]
-        pool = pool.merged(shrink(pool))
+        pool = pool.merged(shrink(pool, calibration))
     # The first joins were made on little evidence, so the phrases choose again before any voice is counted.
-    voices = pool.merged(agglomerate(pool, fewest, POOL, 0))
+    voices = pool.merged(agglomerate(pool, calibration, fewest, POOL, 0))
     for _ in range(2):
         labels = closest_voices(phrases, voices)
-        labels = agglomerate(phrases.merged(labels), fewest, most, margin)[labels]
+        labels = agglomerate(phrases.merged(labels), calibration, fewest, most, margin)[labels]
         voices = phrases.merged(labels)
     proven = np.unique(labels[phrases.seconds >= MIN_PHRASE_SECONDS])
     return closest_voices(phrases, voices[proven]) if fewest <= len(proven) < len(voices) else labels

@@ -1,6 +1,6 @@
 """The speaker head: one linear layer that turns an encoder's early states into vectors that tell voices apart."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -10,13 +10,14 @@ import numpy as np
 from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.checkpoint import Tensors
 from speechapp.engine.kernels.packing import Linear
-from speechapp.engine.kernels.workspace import Frames
+from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.layers import project
 from speechapp.engine.scheduler import Turn
 from speechapp.errors import InvalidInputError, SpeechappError
+from speechapp.recognition.speakers.clustering import Calibration
 from speechapp.recognition.speakers.phrases import Phrase
 from speechapp.recognition.speech_model import VoiceEncoder
-from speechapp.storage import asset_path
+from speechapp.storage import asset_path, digest
 
 VERSION = "1"
 # A head knows one encoder's states, so it goes by the network's fingerprint.
@@ -45,18 +46,21 @@ class Embedder:
     the words lasted, in seconds.
     """
 
-    def __init__(self, model: VoiceEncoder, name: str, turn: Callable[[], Turn]) -> None:
-        if model.fingerprint not in HEADS:
-            raise InvalidInputError(
-                f"model {name}: it cannot tell speakers apart; use --model parakeet or --model large"
-            )
+    def __init__(self, model: VoiceEncoder | None, turn: Callable[[], Turn]) -> None:
+        if not model or model.fingerprint not in HEADS:
+            raise InvalidInputError("this model cannot tell speakers apart; use --model parakeet or --model large")
+        self.calibration = Calibration(noise_seconds=1.6, same_voice=0.77, same_person=0.75)
+        self.fingerprint = digest(asset_path(HEADS[model.fingerprint]).read_bytes())
         self._model, self._head, self._turn = model, load_head(HEADS[model.fingerprint]), turn
 
-    def embed(self, phrase: Phrase, samples: np.ndarray) -> np.ndarray:
-        """[words, dimensions], from the samples of the phrase's span."""
+    def embed(self, phrases: Sequence[tuple[Phrase, np.ndarray]]) -> list[np.ndarray]:
+        """[words, dimensions] for each phrase, which comes with the samples of its span."""
         with self._turn() as turn:
-            states = self._model.voice_states(at_usual_level(samples), turn.workspace, self._head.layers)
-            return pool(project(states, self._head.linear, turn.workspace, "speaker head"), phrase)
+            return turn.map(self._embed, phrases)
+
+    def _embed(self, heard: tuple[Phrase, np.ndarray], work: Workspace) -> np.ndarray:
+        states = self._model.voice_states(at_usual_level(heard[1]), work, self._head.layers)
+        return pool(project(states, self._head.linear, work, "speaker head"), heard[0])
 
 
 def at_usual_level(samples: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
 """Speaker labels for a whole transcript, and for finals as they appear."""
 
-from collections import deque
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.recent import RecentAudio
 from speechapp.recognition.options import MOST_SPEAKERS
 from speechapp.recognition.speakers.bisecting import part_voices
-from speechapp.recognition.speakers.changes import best_path, split
+from speechapp.recognition.speakers.changes import best_path, runs
 from speechapp.recognition.speakers.clustering import (
     Groups,
     find_voices,
@@ -21,16 +20,15 @@ from speechapp.recognition.speakers.clustering import (
     weighted,
 )
 from speechapp.recognition.speakers.embedding import Embedder
-from speechapp.recognition.speakers.phrases import SHORTEST, Phrase, phrases_of
+from speechapp.recognition.speakers.labels import speaker_name
+from speechapp.recognition.speakers.naming import KnownVoices
+from speechapp.recognition.speakers.phrases import SHORTEST, Phrase, PhraseCutter, phrases_of
 from speechapp.transcript import Segment
 
+BATCH = 32  # phrases that are shared out among the cores at once
 LIVE_MARGIN = 0.2  # further standard deviations for a new voice, since a live label cannot be taken back
 LIVE_PHRASES = 96  # the latest are kept one by one, and older ones are pooled
 LIVE_MEMORY = 90 * SAMPLE_RATE  # a final's first word is never older: twice the longest window and the longest segment
-
-
-def speaker_name(number: int) -> str:
-    return f"Speaker {number + 1}"
 
 
 @dataclass(frozen=True)
@@ -47,58 +45,72 @@ class EmbeddedSegment:
     def path(self, voices: np.ndarray) -> np.ndarray:
         return best_path(self.segment.words, self.words, voices)
 
+    def split(
+        self, path: np.ndarray, voices: Groups, known: KnownVoices, names: dict[int, str], number: Callable[[int], int]
+    ) -> Iterator[Segment]:
+        """Where the speaker changes. A voice that has no name is called by its `number`."""
+        for voice, words in runs(path):
+            part, name = replace(self.segment, words=self.segment.words[words]), names.get(voice)
+            if name:
+                seconds = self.phrases.seconds.sum(keepdims=True) * len(part.words) / len(path)
+                said = weighted(Groups(self.words[words].sum(axis=0, keepdims=True), seconds))
+                name = None if known.strays(said, voices[voice : voice + 1]) else name
+            yield replace(part, speaker=name or speaker_name(number(voice)))
+
 
 class Labelling:
-    """One pass over a transcript's 16 kHz audio from time 0, which holds no more of it than a phrase and a block."""
+    """One pass over a transcript's 16 kHz audio from time 0, which holds no more of it than a batch of phrases."""
 
-    def __init__(self, segments: Iterable[Segment], speakers: int | str, embedder: Embedder) -> None:
-        self._speakers, self._embedder = speakers, embedder
+    def __init__(
+        self, segments: Iterable[Segment], speakers: int | str, embedder: Embedder, known: KnownVoices
+    ) -> None:
+        self._speakers, self._embedder, self._known = speakers, embedder, known
         self._segments = [(segment, phrases_of(segment)) for segment in segments]
-        self._unheard = deque(sorted((p for _, phrases in self._segments for p in phrases), key=lambda p: p.span))
+        self._cutter = PhraseCutter(phrase for _, phrases in self._segments for phrase in phrases)
+        self._batch: list[tuple[Phrase, np.ndarray]] = []
         self._embeddings: dict[Phrase, np.ndarray] = {}
-        self._audio = RecentAudio()
 
     def feed(self, samples: np.ndarray) -> None:
-        self._audio.add(self._audio.end, samples)
-        while self._unheard and self._unheard[0].span[1] <= self._audio.end:
-            self._embed_next()
-        self._audio.forget_before(self._unheard[0].span[0] if self._unheard else self._audio.end)
+        for heard in self._cutter.feed(samples):
+            self._batch.append(heard)
+            if len(self._batch) == BATCH:
+                self._embed()
 
     def finish(self) -> list[Segment]:
         """The same words, labelled and split where the speaker changes."""
-        return label_embedded(self.embedded(), self._speakers)
+        return label_embedded(self.embedded(), self._speakers, self._known)
 
     def embedded(self) -> list[EmbeddedSegment]:
-        while self._unheard:
-            self._embed_next()
+        self._batch += self._cutter.finish()
+        self._embed()
         return [
             EmbeddedSegment.of(segment, phrases, [self._embeddings[phrase] for phrase in phrases])
             for segment, phrases in self._segments
         ]
 
-    def _embed_next(self) -> None:
-        phrase = self._unheard.popleft()
-        self._embeddings[phrase] = self._embedder.embed(phrase, self._audio.between(*phrase.span))
+    def _embed(self) -> None:
+        batch, self._batch = self._batch, []
+        self._embeddings.update(zip((phrase for phrase, _ in batch), self._embedder.embed(batch), strict=True))
 
 
-def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str) -> list[Segment]:
+def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str, known: KnownVoices) -> list[Segment]:
     if not segments:
         return []
     embeddings = np.vstack([each.phrases.embeddings for each in segments])
     phrases = weighted(Groups(embeddings, np.hstack([each.phrases.seconds for each in segments])))
     # A number that was asked for is met, except that it is no reason to cut a lone sentence into several voices.
     fewest, most = (min(speakers, len(segments)), speakers) if isinstance(speakers, int) else (1, MOST_SPEAKERS)
-    clusters = find_voices(phrases, fewest, most, min_separation(len(phrases)))
-    voices = phrases.merged(part_voices(phrases, clusters, most)).embeddings
+    clusters = find_voices(phrases, known.calibration, fewest, most, min_separation(len(phrases)))
+    voices = phrases.merged(part_voices(phrases, clusters, most))
     # A phrase that holds two voices blurs the one that it joined, so the voices are taken again from single words.
-    path = np.hstack([each.path(voices) for each in segments])
-    voices = sum_by_label(np.vstack([each.words for each in segments]), path)
-    numbers: dict[int, int] = {}
+    path = np.hstack([each.path(voices.embeddings) for each in segments])
+    voices, refined = voices[np.unique(path)], sum_by_label(np.vstack([each.words for each in segments]), path)
+    names, numbers = known.identify(voices), dict[int, int]()
 
-    def name(voice: int) -> str:
-        return speaker_name(numbers.setdefault(voice, len(numbers)))
+    def number(voice: int) -> int:
+        return numbers.setdefault(voice, len(numbers))
 
-    return [part for each in segments for part in split(each.segment, each.path(voices), name)]
+    return [part for each in segments for part in each.split(each.path(refined), voices, known, names, number)]
 
 
 class LiveLabeller:
@@ -108,9 +120,10 @@ class LiveLabeller:
     keeps its label because it takes the one that most of its speech has been given.
     """
 
-    def __init__(self, speakers: int | str, embedder: Embedder) -> None:
+    def __init__(self, speakers: int | str, embedder: Embedder, known: KnownVoices) -> None:
         self._most = speakers if isinstance(speakers, int) else MOST_SPEAKERS
-        self._embedder = embedder
+        self._embedder, self._known = embedder, known
+        self._numbers: dict[int, int] = {}  # of the labels that have been shown with no name
         self._audio = RecentAudio()
         self._phrases = 0
         self._pool: Groups | None = None
@@ -125,7 +138,7 @@ class LiveLabeller:
         labelled = []
         for final in finals:
             phrases = phrases_of(final)
-            embeddings = [self._embedder.embed(phrase, self._audio.between(*phrase.span)) for phrase in phrases]
+            embeddings = self._embedder.embed([(phrase, self._audio.between(*phrase.span)) for phrase in phrases])
             labelled += self.label_embedded(EmbeddedSegment.of(final, phrases, embeddings))
             self._audio.forget_before(round((final.words[-1].start - SHORTEST) * SAMPLE_RATE))
         return labelled
@@ -133,10 +146,13 @@ class LiveLabeller:
     def label_embedded(self, final: EmbeddedSegment) -> list[Segment]:
         pool = weighted(final.phrases) if self._pool is None else self._pool + weighted(final.phrases)
         self._phrases += len(final.phrases)
-        clusters = find_voices(pool, 1, self._most, min_separation(self._phrases) + LIVE_MARGIN)
+        clusters = find_voices(
+            pool, self._known.calibration, 1, self._most, min_separation(self._phrases) + LIVE_MARGIN
+        )
         pooled = max(0, len(pool) - LIVE_PHRASES)
         clusters = part_voices(pool, clusters, self._most, pooled)
-        path = final.path(pool.merged(clusters).embeddings)
+        voices = pool.merged(clusters)
+        path = final.path(voices.embeddings)
 
         given = np.vstack([self._given, np.zeros((len(final.phrases), self._most))])
         labels = inherit_labels(sum_by_label(given, clusters), path.tolist())
@@ -145,20 +161,26 @@ class LiveLabeller:
             for _ in phrase.words:
                 given[row, labels[next(words)]] += phrase.seconds / len(phrase.words)
 
-        kept = np.hstack([shrink(pool[:pooled]), np.arange(pooled, len(pool))])
+        kept = np.hstack([shrink(pool[:pooled], self._known.calibration), np.arange(pooled, len(pool))])
         self._pool, self._given = pool.merged(kept), sum_by_label(given, kept)
-        return split(final.segment, path, lambda voice: speaker_name(labels[voice]))
+
+        def number(voice: int) -> int:
+            return self._numbers.setdefault(labels[voice], len(self._numbers))
+
+        return list(final.split(path, voices, self._known, self._known.identify(voices), number))
 
     @property
     def state(self) -> tuple[Any, ...]:
         """Plain values, from which another labeller with the same options goes on as this one would."""
         audio = self._audio.between(self._audio.start, self._audio.end)
         arrays = () if self._pool is None else (self._pool.embeddings, self._pool.seconds, self._given)
-        return self._audio.start, audio.tobytes(), self._phrases, *(array.tobytes() for array in arrays)
+        counts = self._phrases, tuple(self._numbers)
+        return self._audio.start, audio.tobytes(), counts, *(array.tobytes() for array in arrays)
 
     @state.setter
     def state(self, state: tuple[Any, ...]) -> None:
-        start, audio, self._phrases, *arrays = state
+        start, audio, (self._phrases, numbered), *arrays = state
+        self._numbers = {label: number for number, label in enumerate(numbered)}
         self._audio = RecentAudio()
         self._audio.add(start, np.frombuffer(audio, np.float32))
         self._pool, self._given = None, np.zeros((0, self._most))

@@ -424,10 +424,11 @@ class ReviewApp(TranscriptApp[ReviewView]):
     def _remember(self, name: str, audio: Path) -> None:
         from speechapp.recognition.speakers.voices import remember_speaker  # it imports NumPy and PyAV
 
+        said = [segment for segment in self.view.segments if segment.speaker == name]
         try:
-            remember_speaker(name, audio, [each for each in self.view.segments if each.speaker == name])
+            remember_speaker(name, audio, said, self.listening.track)
             self.tell(f"{name}'s voice is remembered, until `speechapp voices forget`.")
-        except SpeechappError as error:
+        except (SpeechappError, OSError) as error:
             self.tell(f"Not remembered: {error}", is_problem=True, seconds=8)
 
     def action_undo(self) -> None:
