@@ -10,6 +10,7 @@ import click
 
 from speechapp.cli.encoding import named_encoding
 from speechapp.cli.options import Command
+from speechapp.errors import SpeechappError
 from speechapp.recognition.options import DecodingOptions
 from speechapp.text.replacement_tables import read_replacements
 from speechapp.text.replacements import Row
@@ -23,7 +24,10 @@ def clean_option(default: bool = False) -> Callable[[Command], Command]:
 
 
 def _read_table(context: click.Context, option: click.Parameter, path: Path | None) -> tuple[Row, ...]:
-    return read_replacements(path, named_encoding()) if path else ()
+    rows = read_replacements(path, named_encoding()) if path else ()
+    if path and not rows:
+        raise SpeechappError(f"{path}: it has no rows, so nothing would be replaced")
+    return rows
 
 
 replace_option = click.option(  # passes `replacements: tuple[Row, ...]`

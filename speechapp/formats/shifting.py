@@ -30,7 +30,8 @@ def shifted(transcript: Transcript, seconds: float, factor: float, warn: Callabl
     if file and file.format == "ass":
         file = replace(file, footer=with_event_times(file.footer, new_time))
     segments = tuple(_moved(segment, new_time) for segment in transcript.segments if not is_gone(segment))
-    return replace(transcript, segments=segments, subtitle_file=file)
+    notes = tuple(replace(note, start=new_time(note.start)) for note in transcript.notes)
+    return replace(transcript, segments=segments, notes=notes, subtitle_file=file)
 
 
 def with_cue_times(segment: Segment, start: float, end: float) -> Segment:

@@ -97,7 +97,8 @@ def _continued(subtitle: Subtitle) -> Subtitle:
 
 def _fits(segment: Segment, layout: Layout) -> bool:
     """A cue that was read from a file is cut again only to fit a layout that the user has asked for."""
-    if not segment.subtitle or not segment.subtitle.markup or replace(layout, times=False, max_cps=None) == Layout():
+    is_usual = layout.max_line_width is None and layout.max_lines == Layout.max_lines
+    if is_usual or not segment.subtitle or not segment.subtitle.markup:
         return True
     lines = markup.plain_text(segment.subtitle.markup).split("\n")
     return len(lines) <= layout.max_lines and max(map(len, lines)) <= layout.limits_for(segment.text, "").line_width

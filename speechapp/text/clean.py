@@ -7,32 +7,28 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from speechapp.formats.cue_edits import with_new_words
 from speechapp.languages.codes import ENGLISH
 from speechapp.languages.identification import identify_in_context
 from speechapp.languages.rules import is_english_word, read_table
 from speechapp.text.fillers import drop_fillers
 from speechapp.text.numbers import NUMBER_WORDS
-from speechapp.text.words import HeardWord, StyledWord, capitalised
+from speechapp.text.words import DASHES, HeardWord, StyledWord, capitalised
 from speechapp.transcript import Segment, Word
 
 MAX_REPEATED_WORDS = 5
-DASHES = ("-", "–", "—")
 _LISTS = {name: frozenset(words.split()) for name, words in read_table("english.toml")["clean"].items()}
 
 
 def clean(segments: Iterable[Segment], language: str | None = None) -> list[Segment]:
     """Finished segments, less their fillers too. `language` is the transcript's, for those that have none."""
-    cleaned = []
+    changes = []
     for segment in segments:
         spoken = segment.language or identify_in_context(segment.text, (language or ENGLISH, ENGLISH), None, language)
         words = drop_fillers((), [_styled(*each) for each in enumerate(segment.words)], spoken or ENGLISH)
         written = tuple(_written(word, segment.words) for word in drop_disfluencies(words, spoken or ENGLISH))
-        if written == segment.words:
-            cleaned.append(segment)
-        elif written:
-            subtitle = segment.subtitle and replace(segment.subtitle, markup="")
-            cleaned.append(replace(segment, words=written, subtitle=subtitle))
-    return cleaned
+        changes.append((segment, written))
+    return with_new_words(changes)
 
 
 def drop_disfluencies(words: Sequence[StyledWord], language: str) -> list[StyledWord]:
@@ -43,7 +39,9 @@ def drop_disfluencies(words: Sequence[StyledWord], language: str) -> list[Styled
         if count := _abandoned(kept, index):
             first = kept[index]
             del kept[index : index + count]
-            if first.text[:1].isupper() and (index == 0 or kept[index - 1].ends_sentence):
+            if first.text[:1].isupper() and (
+                index == 0 or kept[index - 1].ends_sentence or kept[index - 1].text in DASHES
+            ):
                 kept[index] = replace(kept[index], text=capitalised(kept[index].text))
             index = max(0, index - MAX_REPEATED_WORDS)  # "I wen- I went" leaves "I I went"
         else:
@@ -55,7 +53,7 @@ def _abandoned(words: Sequence[StyledWord], index: int) -> int:
     """How many words from `index` on the speaker gave up or said again."""
     near = words[index : index + 2 * MAX_REPEATED_WORDS]
     texts = [_plain(word.text) for word in near]
-    is_opening = index == 0 or bool(words[index - 1].mark)
+    is_opening = index == 0 or bool(words[index - 1].mark) or words[index - 1].text in DASHES
     previous = "" if is_opening else _plain(words[index - 1].text)
     is_name = near[0].heard.spelling or (near[0].text[:1].isupper() and not is_opening and _stem(texts[0]) != "i")
     if near[0].mark not in ("", ",") or is_name:

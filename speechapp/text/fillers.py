@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from speechapp.languages.codes import ENGLISH
 from speechapp.languages.rules import is_english_word, is_filler, rules_of
-from speechapp.text.words import StyledWord, capitalised
+from speechapp.text.words import DASHES, StyledWord, capitalised
 
 
 def drop_fillers(before: Sequence[StyledWord], segment: Sequence[StyledWord], language: str) -> list[StyledWord]:
@@ -20,7 +20,7 @@ def drop_fillers(before: Sequence[StyledWord], segment: Sequence[StyledWord], la
         is_dropped = is_dropped and not (language == ENGLISH and _is_in_foreign_phrase(words, index))
         if not is_dropped:
             kept.append(replace(word, text=capitalised(word.text)) if starts_sentence and after_filler else word)
-            starts_sentence = word.ends_sentence
+            starts_sentence = word.ends_sentence or (starts_sentence and word.text in DASHES)  # as in a dialogue
         elif word.ends_sentence:
             if kept and not starts_sentence:
                 kept[-1] = replace(kept[-1], mark=word.mark)

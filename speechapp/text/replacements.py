@@ -1,6 +1,5 @@
 """The user's table of replacements, for names, jargon and snippets. It matches whole words in any letter case."""
 
-import html
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from speechapp.formats.cue_edits import with_new_words
 from speechapp.languages.rules import is_english_word
 from speechapp.spacing import HAN, KANA, THAI
 from speechapp.text.words import SENTENCE_ENDS, capitalised
@@ -73,16 +73,14 @@ class Replacements:
         orders = [range(len(words)), *(by_speaker.values() if len(by_speaker) > 1 else ())]
         texts, lasts = self._replace([word.word for word in words], orders, in_prose=True)
         names = {name: self.text(name).strip() or None for name in by_speaker if name}
-        replaced = []
+        changes = []
         for segment, own in zip(segments, places, strict=True):
             written: list[Word] = []
             for i in own:
                 end = words[min(lasts.get(i, i), own[-1])].end
                 written += [words[i]] if texts[i] == words[i].word else _words(texts[i], words[i], end, written)
-            if written:
-                changed = replace(segment, words=tuple(written), speaker=names.get(segment.speaker or ""))
-                replaced.append(self._with_subtitle(changed, written != list(segment.words)))
-        return replaced
+            changes.append((replace(segment, speaker=names.get(segment.speaker or "")), tuple(written)))
+        return with_new_words(changes)
 
     def transcript(self, transcript: Transcript) -> Transcript:
         """As `apply`, and in all else that a transcript carries."""
@@ -168,18 +166,6 @@ class Replacements:
         markup = _NOT_SHOWN.sub(lambda found: self.text(found[0]), cue.markup)
         identifier, event, notes = (text and self.text(text) for text in (cue.identifier, cue.event, cue.notes))
         return replace(segment, subtitle=replace(cue, markup=markup, identifier=identifier, event=event, notes=notes))
-
-    def _with_subtitle(self, segment: Segment, has_changed: bool) -> Segment:
-        """A cue keeps its tags and line breaks, unless they stand in the way of a match."""
-        if not (subtitle := segment.subtitle):
-            return segment
-        counts, unmatched = self.counts, self._unmatched
-        self.counts, self._unmatched = Counter(), Counter()  # its words have been counted
-        markup = self.text(subtitle.markup) if has_changed else subtitle.markup
-        self.counts, self._unmatched = counts, unmatched
-        if has_changed and html.unescape(re.sub("<[^>]*>", "", markup)).split() != segment.text.split():
-            markup = ""
-        return replace(segment, subtitle=replace(subtitle, markup=markup))
 
 
 def _tokens(words: Sequence[str]) -> Iterator[Token]:

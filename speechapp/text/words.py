@@ -23,6 +23,7 @@ class HeardWord:
 
 
 SENTENCE_ENDS = tuple(".?!。？！؟۔।॥։።။។")  # with those of Chinese, Japanese, Arabic, Urdu, Hindi and others
+DASHES = ("-", "–", "—")
 COMMAS = tuple(",，、،")
 CLOSERS = " \"'”’“‘»«)]」』）"  # may follow either
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pysubs2
 import pytest
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from speechapp import Transcript
 from speechapp.cli.main import speechapp
 from speechapp.formats.writers import ALL, Layout, render, render_text
+from speechapp.transcript import Note
 from tests.formats.speech import STYLED_ASS, said
 
 TRANSCRIPT = Transcript(
@@ -229,3 +231,63 @@ def test_the_encoding_of_an_ambiguous_file_can_be_named(tmp_path):
     stopped = convert(tmp_path / "a.srt")
     assert (stopped.exit_code, stopped.stdout) == (1, "") and "cp1250/iso8859-2 (Dvořák,)" in stopped.stderr
     assert convert(tmp_path / "a.srt", "--encoding", "windows-1250").stdout == f"{text}\n"
+
+
+DIALOGUE = """\
+WEBVTT
+
+00:00:01.000 --> 00:00:04.000 line:0
+<i>Um, the the sign says
+Ann Lee was here.</i>
+
+NOTE check this
+
+00:00:04.000 --> 00:00:05.000
+Um.
+
+00:00:05.000 --> 00:00:08.000
+- Uh, who?
+- The the <b>other</b> Ann Lee.
+
+"""
+
+
+def test_a_clean_read_and_replacements_keep_the_tags_lines_and_notes_of_cues(tmp_path):
+    (tmp_path / "film.vtt").write_text(DIALOGUE)
+    (tmp_path / "film.srt").write_text("1\n00:00:01,000 --> 00:00:04,000\n{\\an8}<i>Ann Lee\nwas here.</i>\n")
+    (tmp_path / "names.csv").write_text("Ann Lee,P1\n")
+    flags = "--clean", "--replace", tmp_path / "names.csv"
+    assert convert(tmp_path / "film.vtt", "-f", "vtt", *flags).stdout.split("\n\n") == [
+        "WEBVTT",
+        "00:00:01.000 --> 00:00:04.000 line:0\n<i>The sign says\nP1 was here.</i>",
+        "NOTE check this",
+        "00:00:05.000 --> 00:00:08.000\n- Who?\n- The <b>other</b> P1.",
+        "",
+    ]
+    assert "{\\an8}<i>P1\nwas here.</i>" in convert(tmp_path / "film.srt", "-f", "srt", *flags).stdout
+
+
+def test_notes_are_shifted_with_the_words(saved):
+    saved.write_text(render_text(replace(TRANSCRIPT, notes=(Note(3.0, "why?"),)), "json"), encoding="utf-8")
+    assert "> [01:03] Note: why?" in convert(saved, "--shift", 60, "-f", "md").stdout
+
+
+def test_a_flag_for_another_format_cuts_no_cue_again(tmp_path):
+    cue = f"1\n00:00:01,000 --> 00:00:09,000\n{'a very long line ' * 7}ends.\n\n"
+    (tmp_path / "film.srt").write_text(cue)
+    assert convert(tmp_path / "film.srt", "-f", "srt", "--line-numbers", "--times").stdout == cue
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["talk.mp3"], 1, "use `speechapp transcribe`"),
+        (["empty.srt"], 0, "warning: it has no words"),
+        (["talk.json", "--replace", "empty.srt"], 1, "it has no rows"),
+    ],
+)
+def test_an_input_with_nothing_to_convert_is_named(saved, monkeypatch, arguments, status, cause):
+    monkeypatch.chdir(saved.parent)
+    saved.with_name("empty.srt").touch()
+    result = convert(*arguments)
+    assert (result.exit_code, cause in result.stderr) == (status, True)

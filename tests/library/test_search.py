@@ -157,7 +157,7 @@ def test_a_file_that_could_change_within_its_clocks_tick_is_read_again(monkeypat
     monkeypatch.setattr(index, "is_new", lambda status: True)
     write("a.json", "good morning")
     found("morning")
-    monkeypatch.setattr(searching, "read_transcript", lambda path: Transcript(segments("good night")))
+    monkeypatch.setattr(searching, "read_transcript", lambda *_, **__: Transcript(segments("good night")))
     assert found("night") and not found("morning")
 
 
@@ -204,3 +204,15 @@ def test_a_damaged_index_is_replaced_and_none_is_needed(monkeypatch, folder):
 def test_control_characters_do_not_reach_the_terminal():
     write("a.json", "\x1b[2JAnn>good \x07 morning")
     assert run("good morning", ".").stdout == "a.json  00:00   [2JAnn: good   morning\n"
+
+
+def test_what_finds_nothing_by_a_slip_is_explained():
+    assert "needs quotes" in run("good", "morning").stderr
+    assert "name a folder" in run("morning").stderr
+
+
+def test_an_ambiguous_encoding_can_be_named_and_named_again(folder):
+    (folder / "a.srt").write_text("1\n00:00:01,000 --> 00:00:05,000\nWe heard a symphony by Dvořák.\n", "cp1250")
+    assert "--encoding" in run("dvorak", ".").stderr
+    assert not found("dvorak", ".", "--encoding", "cp1252")
+    assert found("dvorak", ".", "--encoding", "cp1250")

@@ -71,7 +71,9 @@ def test_new_words_have_the_time_of_the_old():
     assert (segment.words[1].start, segment.words[4].end, segment.words[5].start) == (1, 2.9, 3)
 
 
-@pytest.mark.parametrize(("markup", "expected"), [("<i>Hi</i>\nAnn Lee", "<i>Hi</i>\nP2"), ("Hi <b>A</b>nn Lee", "")])
+@pytest.mark.parametrize(
+    ("markup", "expected"), [("<i>Hi</i>\nAnn Lee", "<i>Hi</i>\nP2"), ("Hi <b>A</b>nn Lee", "Hi <b>P2</b>")]
+)
 def test_a_cues_markup_does_not_keep_the_name(markup, expected):
     table, [cue] = Replacements(ROWS.items()), segments_of("Hi Ann Lee")
     [cue] = table.apply([replace(cue, subtitle=Subtitle(0, 3, markup))])

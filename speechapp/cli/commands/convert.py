@@ -20,6 +20,7 @@ from speechapp.formats.writers import speed_note
 from speechapp.jobs.batch.outputs import OutputOptions
 from speechapp.jobs.library.anonymising import Anonymiser
 from speechapp.jobs.library.conversion import Conversion
+from speechapp.jobs.library.listing import MEDIA
 from speechapp.text.replacements import Row
 from speechapp.transcript import Transcript
 
@@ -66,7 +67,11 @@ def command(
         def warn(message: str) -> None:
             complain(f"{path}: warning: {message}")
 
+        if path.suffix[1:].lower() in MEDIA:
+            raise SpeechappError(f"{path}: it is a recording, and not a transcript; use `speechapp transcribe`")
         transcript = read_transcript(path, warn, named_encoding())
+        if not transcript.segments:
+            warn("it has no words")
         if (shift, factor) != (0, 1):
             transcript = shifted(transcript, shift, factor, warn)
         return _cleaned(transcript) if clean else transcript

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from speechapp.cli.encoding import encoding_option
 from speechapp.cli.terminal.console import complain
 from speechapp.errors import SpeechappError
 
@@ -15,6 +16,7 @@ FOUND, NOT_FOUND, TROUBLE = 0, 1, 2  # grep's exit statuses
 @click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
 @click.option("--speaker", metavar="NAME", help="Only what this speaker said.")
 @click.option("--json", "as_json", is_flag=True, help="One object a line: file, start, end, speaker and text.")
+@encoding_option
 @click.pass_context
 def command(context: click.Context, words: str, folders: tuple[Path, ...], speaker: str | None, as_json: bool) -> None:
     """Find a phrase in the transcripts under the folders, or else in the saved runs.
@@ -26,6 +28,8 @@ def command(context: click.Context, words: str, folders: tuple[Path, ...], speak
     from speechapp.jobs.library.listing import transcripts_in
     from speechapp.jobs.live.saved_runs import saved_runs
 
+    if not folders and not saved_runs():
+        complain("no runs are saved yet; name a folder to search its transcripts")
     problems: list[str] = []
     try:
         sources = [item for folder in folders for item in transcripts_in(folder, problems.append, complain)]
@@ -34,4 +38,6 @@ def command(context: click.Context, words: str, folders: tuple[Path, ...], speak
         problems.append(str(error))
     for problem in problems:
         complain(problem)
+    if folders and not folders[0].exists() and folders[0].name.isalnum():
+        complain("a phrase of several words needs quotes")
     context.exit(TROUBLE if problems else FOUND if found else NOT_FOUND)

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 
 import click
 
+from speechapp.cli.encoding import named_encoding
 from speechapp.cli.terminal.console import print_text
 from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.formats.display import printable
@@ -22,7 +23,7 @@ def print_hits(phrase: str, sources: Sequence[Item | SavedRun], speaker: str | N
     """Returns whether there were any."""
     run_names = {source.path: source.name for source in sources if isinstance(source, SavedRun)}
     with loading_progress() if sys.stderr.isatty() else nullcontext(no_progress) as progress:
-        hits = search(phrase, sources, speaker, warn, progress)
+        hits = search(phrase, sources, speaker, warn, progress, named_encoding())
         if (first := next(hits, None)) is None:
             return False
     for path, own in itertools.groupby(itertools.chain([first], hits), lambda hit: hit.path):

@@ -48,8 +48,9 @@ def transcripts_in(place: Path, on_error: Callable[[str], object], note: Callabl
     items = list_folder(place, lambda error: on_error(f"{error.filename}: {str(error.strerror).lower()}"))
     found, formats = [item for item in items if item.transcripts], ", ".join(READABLE)
     if len(found) < len(items) or (not found and place.is_dir()):
-        lack = f"recordings with no transcript: {len(items) - len(found)}" if found else "it has no transcript"
-        note(f"{place}: {lack} in a format with times ({formats}); `speechapp transcribe -f json` writes them")
+        count = len(items) - len(found)
+        which = "it has" if not found else "1 recording has" if count == 1 else f"{count} recordings have"
+        note(f"{place}: {which} no transcript with times ({formats}); `speechapp transcribe -f json` writes them")
     return found
 
 

@@ -41,6 +41,7 @@ def search(
     speaker: str | None = None,
     warn: Warn = lambda message: None,
     progress: Progress = no_progress,
+    encoding: str | None = None,
 ) -> Iterator[Hit]:
     """Every place that has these whole words, whatever their case, accents and marks, from one transcript of each
     recording. `warn` hears of each file that cannot be read, and `progress` of those that are new to the index.
@@ -52,7 +53,7 @@ def search(
     pattern, answered = phrase_pattern(folded), set()
     try:
         with opened_index() as index:
-            indexed = list(_indexed(index, sources, warn, progress))
+            indexed = list(_indexed(index, sources, warn, progress, encoding))
             candidates = index.having(folded)
             for recording, path, number in indexed:
                 if number in candidates and recording not in answered and (text := index.text_with(pattern, number)):
@@ -65,7 +66,7 @@ def search(
 
 
 def _indexed(
-    index: Index, sources: Sequence[Item | SavedRun], warn: Warn, progress: Progress
+    index: Index, sources: Sequence[Item | SavedRun], warn: Warn, progress: Progress, encoding: str | None
 ) -> Iterator[tuple[str, Path, int]]:
     """For each source, a name for its recording, and its first transcript that can be read, with that one's number."""
     known, seen = index.refresh(), set()
@@ -74,7 +75,8 @@ def _indexed(
             if (real := os.path.realpath(path)) not in known:
                 progress(Step("Indexing", done, len(sources)))
                 try:
-                    known[real] = index.add(real, stamp(real), _read(source, path))
+                    # What was read in a named encoding has no stamp, so the next search reads it again.
+                    known[real] = index.add(real, "" if encoding else stamp(real), _read(source, path, encoding))
                 except (SpeechappError, OSError) as error:
                     if not is_other_data(path):
                         warn(str(error))
@@ -86,10 +88,12 @@ def _indexed(
     progress(Step("Indexing", len(sources), len(sources)))
 
 
-def _read(source: Item | SavedRun, path: Path) -> Sequence[Segment]:
+def _read(source: Item | SavedRun, path: Path, encoding: str | None) -> Sequence[Segment]:
     if not path.is_file():  # a pipe would wait for ever
         raise SpeechappError(f"{path}: not a file")
-    return (source.text().transcript if isinstance(source, SavedRun) else read_transcript(path)).segments
+    if isinstance(source, SavedRun):
+        return source.text().transcript.segments
+    return read_transcript(path, encoding=encoding).segments
 
 
 def _hits(path: Path, folded: str, text: IndexedText, pattern: re.Pattern[str], speaker: str | None) -> Iterator[Hit]:

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from speechapp.errors import SpeechappError
-from speechapp.formats import markup
-from speechapp.formats.layout import Layout
-from speechapp.formats.reading_speed import limits_for
+from speechapp.formats.cue_edits import refitted
 from speechapp.formats.retiming import SURE, with_text
 from speechapp.formats.runs import Edit, Notes
 from speechapp.formats.shifting import with_cue_times
@@ -79,7 +77,7 @@ class Editor:
             for at, each in zip(span, old, strict=True):
                 if (written := words.get(str(at), ())) != each.words:
                     typed = tuple(word if word in each.words else replace(word, probability=SURE) for word in written)
-                    new[at] = _refitted(replace(each, words=typed))
+                    new[at] = refitted(replace(each, words=typed))
         names = {name: table.text(name).strip() or None for name in self.speakers}
         for at, each in enumerate(self.segments):
             if each.speaker and names[each.speaker] != each.speaker:
@@ -120,8 +118,8 @@ class Editor:
         second = replace(whole, words=whole.words[cursor.word :], starts_paragraph=whole.starts_paragraph and False)
         if cue := whole.subtitle:
             cut = min(max(second.start, cue.start), cue.end)
-            first = _refitted(replace(first, subtitle=replace(cue, end=cut)))
-            second = _refitted(replace(second, subtitle=replace(cue, start=cut)))
+            first = refitted(replace(first, subtitle=replace(cue, end=cut)))
+            second = refitted(replace(second, subtitle=replace(cue, start=cut)))
         self._change("the split", [Edit(cursor.segment, 1, (first, second))])
 
     def join(self, index: int) -> None:
@@ -142,7 +140,7 @@ class Editor:
                 and f"{first.subtitle.markup}\n{second.subtitle.markup}"
             )
             end = max(first.subtitle.end, second.subtitle.end)
-            joined = _refitted(replace(joined, subtitle=replace(first.subtitle, end=end, markup=lines)))
+            joined = refitted(replace(joined, subtitle=replace(first.subtitle, end=end, markup=lines)))
         self._change("the join", [Edit(index, 2, (joined,))])
 
     def set_speaker(self, index: int, name: str | None) -> None:
@@ -217,7 +215,7 @@ class Editor:
 
     def _with_texts(self, texts: dict[int, str]) -> list[Edit]:
         changed = (index for index, text in texts.items() if text != self.segments[index].text)
-        return self._swaps({index: _refitted(with_text(self.segments, index, texts[index])) for index in changed})
+        return self._swaps({index: refitted(with_text(self.segments, index, texts[index])) for index in changed})
 
     def _swaps(self, new: dict[int, Segment]) -> list[Edit]:
         """Edits that put these segments in their places, or delete those with no words. The last comes first."""
@@ -242,15 +240,3 @@ def _stretches_with(keys: Sequence[str], segments: Sequence[Segment]) -> Iterato
                 span = range(at - 1, at)
             span = range(span.start, min(at + 2 * len(keys), len(segments)))
     yield span
-
-
-def _refitted(segment: Segment) -> Segment:
-    """A cue's markup follows its words. One with no tags, whose lines no longer fit, has them broken afresh."""
-    cue = segment.subtitle
-    if not cue or not cue.markup:
-        return segment
-    shown = markup.with_words(cue.markup, segment.text)
-    widths = [[len(line) for line in markup.plain_text(each).split("\n")] for each in (cue.markup, shown)]
-    width = limits_for(segment.text, segment.language or "").line_width
-    fits = len(widths[1]) <= Layout.max_lines and max(widths[1]) <= max(width, *widths[0])
-    return replace(segment, subtitle=replace(cue, markup=shown if fits or markup.has_tags(shown) else ""))
