@@ -172,7 +172,7 @@ def read_lines(lines: Iterable[bytes], name: str) -> Iterator[Header | Record]:
 
 
 _PLAIN_RECORDS: dict[str, Any] = {"run": Header} | {
-    kind.__name__.lower(): kind for kind in (Gap, Scratch, Rename, Note, Notes, Title, Language, End)
+    kind.__name__.lower(): kind for kind in (Gap, Scratch, Rename, Speaker, Note, Notes, Title, Language, End)
 }
 
 
