@@ -29,22 +29,29 @@ class Priority(IntEnum):
 class Scheduler:
     """Callers of one priority are served in the order in which they came, so streams alternate a window at a time."""
 
-    def __init__(self, threads: int = 1) -> None:
+    def __init__(self, threads: int = 1, off_core: int = 0) -> None:
+        """So many more windows of a caller may be under way `off_core`, as those are that wait for a GPU."""
         self.at_once = min(threads, MOST_AT_ONCE)
+        self.under_way = self.at_once + off_core
         self._team = Team(threads)
         self._spare: list[Workspace] = []
         self._queue: list[Lease] = []  # those that want a core or have one, the most urgent first
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
 
     def turn(self, priority: Priority = Priority.LIVE) -> "Turn":
         return Turn(self, priority)
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._queue)
+
     def wait_for_core(self, lease: "Lease") -> Workspace:
-        with self._changed:
+        with self._lock:
+            lease.changed = lease.changed or threading.Condition(self._lock)  # its own, or every change would wake all
             if lease not in self._queue:
                 bisect.insort(self._queue, lease, key=lambda each: each.priority)
                 self._grant()
-            self._changed.wait_for(lambda: lease.is_cancelled or not lease.leave.item())
+            lease.changed.wait_for(lambda: lease.is_cancelled or not lease.leave.item())
             if lease.is_cancelled:
                 raise CancelledError
             if lease.workspace is None:
@@ -53,15 +60,16 @@ class Scheduler:
             return lease.workspace
 
     def give_up_core(self, lease: "Lease", *, cancel: bool = False) -> None:
-        with self._changed:
+        with self._lock:
             lease.leave[0] = 1
             lease.is_cancelled |= cancel
+            lease.wake()
             if lease in self._queue:
                 self._queue.remove(lease)
                 self._grant()
 
     def end(self, lease: "Lease") -> None:
-        with self._changed:
+        with self._lock:
             self.give_up_core(lease)
             if work := lease.workspace:
                 lease.workspace, work.seat = None, Seat()
@@ -77,7 +85,8 @@ class Scheduler:
         for lease in self._queue:
             lease.leave[0] = lease not in granted
         self._team.seat_callers(len(granted))
-        self._changed.notify_all()
+        for lease in granted:
+            lease.wake()
 
 
 class Lease(Seat):
@@ -88,11 +97,25 @@ class Lease(Seat):
         self.leave[0] = 1
         self.priority, self.is_urgent, self.is_cancelled = priority, priority == Priority.LIVE, False
         self.workspace: Workspace | None = None
+        self.changed: threading.Condition | None = None
         self._scheduler = scheduler
+
+    @property
+    def others_are_working(self) -> bool:
+        return self._scheduler.is_busy
 
     def wait(self) -> None:
         if self.leave.item():
             self._scheduler.wait_for_core(self)
+
+    def step_aside(self) -> None:
+        if self.workspace:
+            self.workspace.release()  # hundreds may be waiting so
+        self._scheduler.give_up_core(self)
+
+    def wake(self) -> None:
+        if self.changed:
+            self.changed.notify()
 
 
 class Turn:
@@ -124,7 +147,7 @@ class Turn:
 
         scheduler.give_up_core(self._lease)  # until its workspace is next used
         leases = [Lease(scheduler, self.priority) for _ in items]
-        with ThreadPoolExecutor(scheduler.at_once, "window") as pool:
+        with ThreadPoolExecutor(scheduler.under_way, "window") as pool:
             try:
                 return list(pool.map(call, items, leases))
             except BaseException:  # such as Ctrl-C, which should not wait for whole windows

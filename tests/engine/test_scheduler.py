@@ -44,11 +44,12 @@ def test_live_finals_come_first_then_files_in_their_order_then_partials():
 
 
 def test_a_live_final_interrupts_a_file_and_leaves_its_buffers_alone():
-    scheduler, done = Scheduler(2), threading.Event()
+    scheduler, seen, done = Scheduler(2), threading.Event(), threading.Event()
 
     def live():
         with scheduler.turn(Priority.LIVE) as turn:
             multiply(turn.workspace, -X)
+            seen.wait(60)  # or it might have left the queue before anyone looks
             done.set()
 
     with ThreadPoolExecutor(1) as pool, scheduler.turn(Priority.FILE) as turn:
@@ -56,9 +57,25 @@ def test_a_live_final_interrupts_a_file_and_leaves_its_buffers_alone():
         result = multiply(work)
         pool.submit(live)
         wait_for_queue(scheduler, 2)
+        seen.set()
         work.log_sum_exp(X)
         assert done.is_set()
         np.testing.assert_allclose(result, X @ WEIGHT.T, atol=1e-3)
+
+
+def test_windows_that_step_aside_leave_their_core_to_the_next():
+    all_aside = threading.Barrier(5, timeout=60)
+
+    def scaled(factor, work):
+        result = multiply(work, X * factor)
+        work.seat.step_aside()
+        all_aside.wait()
+        work.seat.wait()
+        return result + multiply(work)
+
+    with Scheduler(1, off_core=4).turn(Priority.FILE) as turn:
+        for factor, result in enumerate(turn.map(scaled, range(5))):
+            np.testing.assert_allclose(result, (factor + 1) * X @ WEIGHT.T, atol=1e-2)
 
 
 def test_a_turn_that_needs_no_network_waits_for_no_one():

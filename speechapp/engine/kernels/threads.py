@@ -29,8 +29,16 @@ class Seat:
     def __init__(self) -> None:
         self.leave = new_flag()  # set while the core is someone else's
 
+    @property
+    def others_are_working(self) -> bool:
+        """For a caller that has stepped aside: whether any other has a core or wants one."""
+        return False
+
     def wait(self) -> None:
         """Return once the core is the caller's."""
+
+    def step_aside(self) -> None:
+        """Leave the core to others until the next `wait`."""
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,10 @@ class Workspace:
             self._memory[name] = aligned_bytes(math.prod(shape) * np.dtype(dtype).itemsize)
             return np.ndarray(shape, dtype, self._memory[name])
 
+    def release(self) -> None:
+        """Let go of the buffers. One that is still in use stays valid."""
+        self._memory.clear()
+
     def frames(self, name: str, count: int, width: int) -> Frames:
         """A buffer of rows. Rows that lay whole pages apart would all compete for the same few places in the cache."""
         spare = CACHE_LINE // 4 if 4 * width % PAGE == 0 else 0
