@@ -156,5 +156,5 @@ def test_it_is_off_by_default():
 
 
 def test_every_command_is_documented():
-    manual = (ROOT / "docs" / "live.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "dictate.md").read_text(encoding="utf-8")
     assert [command for command in COMMANDS if f'"{command}"' not in manual] == []

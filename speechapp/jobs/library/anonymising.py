@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from speechapp.text.replacements import NearMiss, Replacements, Row, keys_of
@@ -41,7 +40,10 @@ class Anonymiser:
         return counts
 
     def near_misses(self) -> list[NearMiss]:
-        in_names = (replace(miss, row=self._spellings[miss.row][0]) for miss in self._for_names.near_misses())
+        in_names = (
+            NearMiss(f"{miss.found} (in a file's name)", self._spellings[miss.row][0], miss.count)
+            for miss in self._for_names.near_misses()
+        )
         return [*self._table.near_misses(), *in_names]
 
     def _table_for_names(self) -> Replacements:
