@@ -11,9 +11,10 @@ from speechapp.engine.checkpoint import PREPROCESSING_FILES, SAMPLING_RATE, Chec
 from speechapp.engine.kernels.packing import Depthwise, Linear, Norm, pack, pack_position_keys, round_position_keys
 from speechapp.engine.kernels.targets import TARGET
 from speechapp.engine.layers import Attention, FeedForward, fingerprint
+from speechapp.engine.mel import mel_filters
 from speechapp.engine.parakeet.calibration import in_int8, load_statistics
 from speechapp.engine.parakeet.conformer import ConformerLayer, ConvolutionBlock
-from speechapp.engine.parakeet.features import LogMel, mel_filters
+from speechapp.engine.parakeet.features import LogMel
 from speechapp.engine.parakeet.network import Parakeet
 from speechapp.engine.parakeet.subsampling import KERNEL, STRIDE, Separable, Subsampling
 from speechapp.engine.parakeet.transducer import Lstm, Transducer

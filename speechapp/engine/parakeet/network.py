@@ -30,16 +30,19 @@ class Parakeet:
     def states(self, features: Frames, depth: int, work: Workspace) -> Frames:
         """The encoder as far as its first `depth` layers, for normalised features."""
         with work.deferred():
-            x = self.subsampling(features, work)
-            for layer in self.layers[:depth]:
+            return self.advance(self.subsampling(features, work), 0, depth, work)
+
+    def advance(self, x: Frames, done: int, depth: int, work: Workspace) -> Frames:
+        """Take states that have been through `done` layers on to `depth`, in place."""
+        with work.deferred():
+            for layer in self.layers[done:depth]:
                 conformer_layer(x, layer, work)
         return x
 
     def finish(self, x: Frames, depth: int, work: Workspace) -> Frames:
         """The rest of the encoder, from `states`: frames for the transducer."""
         with work.deferred():
-            for layer in self.layers[depth:]:
-                conformer_layer(x, layer, work)
+            x = self.advance(x, depth, len(self.layers), work)
             return work.linear(x, self.projection, np.empty((len(x), self.projection.outputs), np.float32))
 
     def encode(self, features: Frames, work: Workspace) -> Frames:
