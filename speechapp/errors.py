@@ -9,6 +9,10 @@ class InvalidInputError(SpeechappError, ValueError):
     """An argument has a value that cannot be used."""
 
 
+class UnknownLanguageError(InvalidInputError):
+    """No model at hand knows the language of one recording. Others may be in a known one."""
+
+
 class UnreadableAudioError(SpeechappError):
     """One recording cannot be read. Others may be."""
 

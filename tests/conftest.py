@@ -44,5 +44,10 @@ def parakeet():
 
 
 @pytest.fixture(scope="session")
+def whisper_tiny():
+    return load_or_skip("whisper-tiny")
+
+
+@pytest.fixture(scope="session")
 def base_recognizer():
     return speechapp.Recognizer("base")

@@ -10,9 +10,10 @@ from typing import Any
 import click
 
 from speechapp.cli.encoding import encoding_option, named_encoding
+from speechapp.formats.display import printable
 from speechapp.jobs.model_options import ModelOptions
-from speechapp.languages.codes import ENGLISH, checked_language
-from speechapp.models.catalogue import AUTO, MODEL_NAMES, find_source
+from speechapp.languages.codes import checked_language
+from speechapp.models.catalogue import AUTO, MODEL_NAMES, PARAKEET, auto_source, find_source
 from speechapp.models.choice import chosen_model
 from speechapp.recognition.options import CONTEXTS, MOST_SPEAKERS, DecodingOptions
 
@@ -27,15 +28,26 @@ def model_options(command: Command) -> Command:
     @click.option("--precision", type=click.Choice(["int8", "float32"]), default="int8", show_default=True)
     @functools.wraps(command)
     def with_model(model: str | None, threads: int | None, precision: str, **rest: Any) -> Any:
-        return command(model=ModelOptions(_default_model() if model is None else model, threads, precision), **rest)
+        return command(model=ModelOptions(_model_for(model), threads, precision), **rest)
 
     return with_model
 
 
-def _default_model() -> str:
-    """The user's saved choice, unless that is a model for English and `--language` names another."""
-    chosen, language = chosen_model(), click.get_current_context().params.get("language")
-    return AUTO if language not in (None, ENGLISH) and find_source(chosen).english_only else chosen
+def _model_for(named: str | None) -> str:
+    """With none named, the user's saved choice, unless it cannot meet `--language` or `--translate`."""
+    context = click.get_current_context()
+    language, translate = checked_language(context.params.get("language")), bool(context.params.get("translate"))
+    name = chosen_model() if named is None else named
+    if named is None and (language or translate) and (source := find_source(name)).revision:
+        name = name if language in (None, *source.languages) and source.translates >= translate else AUTO
+    # So that Parakeet is not loaded in vain. A server's requests may each have other options.
+    if name == AUTO and context.command.name != "serve" and (source := auto_source(language, translate)) != PARAKEET:
+        name = source.name
+    if translate and named in (None, AUTO):
+        click.echo(
+            printable(f"Translating with {auto_source(language, True).name if name == AUTO else name}"), err=True
+        )
+    return name
 
 
 def speakers_option(command: Command) -> Command:
@@ -55,6 +67,7 @@ def decoding_options(command: Command) -> Command:
 
     @click.option("--hints", type=click.Path(path_type=Path), metavar="FILE", help="Names and jargon, a phrase a line.")
     @click.option("--language", callback=_parse_language, metavar="CODE", help=_LANGUAGE)
+    @click.option("--translate", is_flag=True, help="Write English, whatever language is spoken.")
     @click.option("--context", type=click.Choice(CONTEXTS), help=_CONTEXT)
     @click.option("--verbatim", is_flag=True, help="Words as spoken: lower case, no punctuation, no digits.")
     @click.option("--greedy", is_flag=True, help="Skip the search: a little faster, with more misspellings.")
@@ -64,6 +77,7 @@ def decoding_options(command: Command) -> Command:
     def with_decoding(
         hints: Path | None,
         language: str | None,
+        translate: bool,
         context: str | None,
         verbatim: bool,
         greedy: bool,
@@ -73,18 +87,20 @@ def decoding_options(command: Command) -> Command:
         from speechapp.text.hints import read_hints
 
         phrases = read_hints(hints, named_encoding()) if hints else ()
-        return command(decoding=DecodingOptions(phrases, verbatim, greedy, not no_gate, language, context), **rest)
+        decoding = DecodingOptions(phrases, verbatim, greedy, not no_gate, language, context, translate=translate)
+        return command(decoding=decoding, **rest)
 
     return with_decoding
 
 
 _MODEL = f"{MODEL_NAMES}, a hub id or a folder. Default: the one saved by `models use`, or else {AUTO}."
 _LANGUAGE = "Keep to this language, such as de."
-_CONTEXT = "Parakeet's windows: long ones are more accurate. Default: short when live, long for files."
+_CONTEXT = "The windows' length: long ones are more accurate. Default: short when live, long for files."
 
 
 def _parse_language(context: click.Context, option: click.Parameter, code: str | None) -> str | None:
-    return checked_language(code)
+    checked_language(code)
+    return code  # whole, since the region of zh-TW chooses the script
 
 
 def parse_time(context: click.Context, option: click.Parameter, text: str | None) -> float | None:

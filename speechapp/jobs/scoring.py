@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from speechapp.errors import SpeechappError
 from speechapp.jobs.manifest import read_manifest
+from speechapp.languages.codes import ENGLISH, short_code
 
 try:
     import jiwer
@@ -13,9 +14,11 @@ try:
 except ImportError as error:
     raise SpeechappError('scoring needs the eval extra: pip install "speechapp[eval]"') from error
 
-__all__ = ["read_manifest", "score", "wer_by_language"]
+__all__ = ["error_rate", "read_manifest", "score", "wer_by_language"]
 
 _WORD_AND_MARKS = re.compile(r"\w+(?:['’]\w+)*\W*")
+_ARABIC_VOWEL_MARKS = re.compile("[\u064b-\u0652]")
+_SCORED_BY_CHARACTER = ("ja", "yue", "zh")
 _STYLES = {  # each is asked of a word with the marks that follow it
     "capital_f1": lambda token: token[0].isupper(),
     "comma_f1": lambda token: _has(token, ",;:") and not _has(token, ".?!"),
@@ -40,12 +43,27 @@ def score(references: Sequence[str], hypotheses: Sequence[str], english: bool = 
 
 def wer_by_language(references: Sequence[str], hypotheses: Sequence[str], languages: Sequence[str]) -> dict[str, float]:
     """The word error rate of each language and of "all", with one normaliser for them all so that they compare."""
-    normalise, rates = _plain_normaliser(), {}
+    rates, plain = {}, _plain_normaliser()
+    references, hypotheses = (
+        [_in_units(plain(text), language) for text, language in zip(side, languages, strict=True)]
+        for side in (references, hypotheses)
+    )
     for name in sorted({*languages, "all"}):
         rows = [row for row, language in enumerate(languages) if name in (language, "all")]
         texts = [references[row] for row in rows], [hypotheses[row] for row in rows]
-        rates[name] = _word_errors(*texts, normalise)["wer"]
+        rates[name] = _word_errors(*texts, str)["wer"]
     return rates
+
+
+def error_rate(references: Sequence[str], hypotheses: Sequence[str], language: str) -> float:
+    if language == ENGLISH:
+        return _word_errors(references, hypotheses, _english_normaliser())["wer"]
+    return wer_by_language(references, hypotheses, [language] * len(references))["all"]
+
+
+def _in_units(text: str, language: str) -> str:
+    """In a script with no spaces, each character counts as a word."""
+    return " ".join("".join(text.split())) if short_code(language) in _SCORED_BY_CHARACTER else text
 
 
 def _word_errors(
@@ -67,9 +85,9 @@ def _english_normaliser() -> Callable[[str], str]:
 
 
 def _plain_normaliser() -> Callable[[str], str]:
-    """Whisper's for other languages: no capitals or marks. Russian is written with or without the dots of ё."""
+    """Whisper's for other languages: no capitals or marks. The dots of ё and İ and Arabic's vowels are optional."""
     whisper = BasicTextNormalizer()
-    return lambda text: whisper(text.replace("ё", "е"))
+    return lambda text: whisper(_ARABIC_VOWEL_MARKS.sub("", text.replace("ё", "е").replace("İ", "i")))
 
 
 def _matching_words(reference: str, hypothesis: str) -> Iterator[tuple[str, str]]:

@@ -11,6 +11,17 @@ CODES = tuple(  # of every language that some model knows, as Whisper spells the
     "is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd "
     "si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh".split()
 )
+_NAMES = (  # of CODES, in their order
+    "afrikaans amharic arabic assamese azerbaijani bashkir belarusian bulgarian bengali tibetan breton bosnian "
+    "catalan czech welsh danish german greek english spanish estonian basque persian finnish faroese french "
+    "galician gujarati hausa hawaiian hebrew hindi croatian haitian_creole hungarian armenian indonesian "
+    "icelandic italian japanese javanese georgian kazakh khmer kannada korean latin luxembourgish lingala lao "
+    "lithuanian latvian malagasy maori macedonian malayalam mongolian marathi malay maltese myanmar nepali dutch "
+    "nynorsk norwegian occitan punjabi polish pashto portuguese romanian russian sanskrit sindhi sinhala slovak "
+    "slovenian shona somali albanian serbian sundanese swedish swahili tamil telugu tajik thai turkmen tagalog "
+    "turkish tatar ukrainian urdu uzbek vietnamese yiddish yoruba cantonese chinese "
+)
+NAMES = {name.replace("_", " "): code for name, code in zip(_NAMES.split(), CODES, strict=True)}
 ALIASES = {"english": ENGLISH, "fil": "tl", "jv": "jw", "nb": "no"}
 SCRIPTS = {"bg": "CYRILLIC", "ru": "CYRILLIC", "uk": "CYRILLIC", "el": "GREEK"}  # the rest of EUROPEAN are LATIN
 
@@ -19,6 +30,17 @@ def short_code(code: str) -> str:
     """Without its region, and in lower case: "DE" and "de-AT" are "de"."""
     short = re.split("[-_]", code.strip().lower())[0]
     return ALIASES.get(short, short)
+
+
+def code_of(name: str) -> str:
+    """The short code for a code or for an English name, as checkpoints and their cards have either."""
+    return NAMES.get(name.lower()) or short_code(name)
+
+
+def is_traditional_chinese(code: str | None) -> bool:
+    """zh-Hant, and the regions that write it."""
+    parts = set(re.split("[-_]", str(code).strip().lower()))
+    return "zh" in parts and "hans" not in parts and not parts.isdisjoint({"hant", "tw", "hk", "mo"})
 
 
 def checked_language(code: str | None) -> str | None:

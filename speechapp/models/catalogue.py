@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from speechapp.errors import SpeechappError
+from speechapp.languages.codes import CODES, ENGLISH, EUROPEAN
 from speechapp.storage import cache_folder
 
 
@@ -20,7 +21,8 @@ class ModelSource:
     strengths: str = ""
     download: str = ""  # its size
     hears_speech: bool = True
-    english_only: bool = False
+    languages: tuple[str, ...] = CODES  # as far as is known before it is loaded
+    translates: bool = False
 
     @property
     def about(self) -> str:
@@ -49,15 +51,15 @@ LARGE = ModelSource(
     "5d28473cc25ef7b338c9f731fe55626c4b082f58",
     strengths="wav2vec2 with the 63-token decoder; clear English",
     download="1.3 GB",
-    english_only=True,
+    languages=(ENGLISH,),
 )
 BASE = ModelSource(
     "base",
     "facebook/wav2vec2-base-960h",
     "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
-    strengths="the smallest, with the most errors; English",
+    strengths="a small wav2vec2, with many errors; English",
     download="378 MB",
-    english_only=True,
+    languages=(ENGLISH,),
 )
 PARAKEET = ModelSource(
     "parakeet",
@@ -65,11 +67,50 @@ PARAKEET = ModelSource(
     "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
     strengths="conversation, accents, 25 languages",
     download="2.5 GB",
+    languages=EUROPEAN,
 )
-SPEECH_MODELS = (PARAKEET, LARGE, BASE)  # the best first
+WHISPER = ModelSource(
+    "whisper",
+    "openai/whisper-large-v3-turbo",
+    "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
+    strengths="100 languages; slower",
+    download="1.6 GB",
+)
+WHISPER_SMALL = ModelSource(
+    "whisper-small",
+    "openai/whisper-small",
+    "973afd24965f72e36ca33b3055d56a652f456b4d",
+    strengths="99 languages, and translation into English",
+    download="967 MB",
+    translates=True,
+)
+WHISPER_BASE = ModelSource(
+    "whisper-base",
+    "openai/whisper-base",
+    "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    strengths="faster than whisper-small, with more errors",
+    download="290 MB",
+    translates=True,
+)
+WHISPER_TINY = ModelSource(
+    "whisper-tiny",
+    "openai/whisper-tiny",
+    "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    strengths="the fastest Whisper, with its most errors",
+    download="151 MB",
+    translates=True,
+)
+SPEECH_MODELS = (PARAKEET, WHISPER, WHISPER_SMALL, LARGE, WHISPER_BASE, WHISPER_TINY, BASE)  # the best first
 BUILT_IN = {source.name: source for source in (*SPEECH_MODELS, LANGUAGE)}
 AUTO = "auto"  # the default everywhere: the best model for the speech
 MODEL_NAMES = ", ".join([AUTO, *(source.name for source in SPEECH_MODELS)])
+
+
+def auto_source(language: str | None, translate: bool) -> ModelSource:
+    """What `auto` starts with. With no language given, Parakeet hands what it does not know to Whisper."""
+    if translate:
+        return WHISPER_SMALL  # turbo was not trained to translate
+    return PARAKEET if language in (None, *PARAKEET.languages) else WHISPER
 
 
 def find_source(model: str) -> ModelSource:

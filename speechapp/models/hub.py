@@ -23,6 +23,7 @@ from huggingface_hub.file_download import repo_folder_name
 from tqdm import tqdm
 
 from speechapp.engine import CheckpointError
+from speechapp.languages.codes import CODES, ENGLISH
 from speechapp.models.catalogue import SPEECH_MODELS, ModelSource, is_here
 from speechapp.progress import Progress, Step, no_progress
 
@@ -39,7 +40,7 @@ class MissingFileError(CheckpointError):
 class Download:
     source: ModelSource
     progress: Progress = no_progress
-    offline: bool = False
+    refusal: str | None = None  # if the network may not be used: what to say of a file that is not here
     commit: str | None = None  # None: the catalogue's, or else whichever the cache or the hub calls the latest
 
     @property
@@ -52,10 +53,8 @@ class Download:
         for name in names:
             if isinstance(path := try_to_load_from_cache(self.source.hub_id, name, revision=self._revision), str):
                 return Path(path)
-        if self.offline:
-            name = self.source.name
-            cure = f"run `speechapp models remove {name}` and `speechapp models fetch {name}` while online"
-            raise CheckpointError(f"it must be packed again, but its download has been deleted; {cure}")
+        if self.refusal:
+            raise CheckpointError(self.refusal)
         for name in names:
             try:
                 with self._explained(), private_requests(), no_orphans(self.source.hub_id):
@@ -64,7 +63,7 @@ class Download:
                 continue
         raise MissingFileError(f"it has no {names[0]}")
 
-    def snapshot(self, files: Iterable[Sequence[str]]) -> Path:
+    def snapshot(self, files: Iterable[Sequence[str]], optional: Iterable[str] = ()) -> Path:
         """The folder that has the weights, and one of each group of files from the same commit.
 
         Another program may have left some files in the cache from an older commit, which has a folder of its own.
@@ -72,6 +71,9 @@ class Download:
         folder = self.weights().parent
         for names in files:
             replace(self, commit=folder.name).file(*names)
+        for name in optional:
+            with suppress(CheckpointError):
+                replace(self, commit=folder.name).file(name)
         return folder
 
     def weights(self) -> Path:
@@ -137,8 +139,11 @@ class Download:
 def _substitute(missing: ModelSource) -> str:
     """Names the best built-in model that needs no network, if there is one."""
     for source in SPEECH_MODELS if missing.hears_speech else ():
-        if source != missing and (is_here(source.name) or is_downloaded(source)):
-            return f", or use --model {source.name}, which is here" + " and knows English" * source.english_only
+        # Whisper is wanted for the languages that the others lack, or to translate.
+        will_do = source.translates >= missing.translates and (missing.languages != CODES or source.languages == CODES)
+        if source != missing and (will_do or not missing.revision) and (is_here(source.name) or is_downloaded(source)):
+            english_only = source.languages == (ENGLISH,)
+            return f", or use --model {source.name}, which is here" + " and knows English" * english_only
     return ""
 
 

@@ -19,7 +19,14 @@ from speechapp.storage import asset_path, replacing
 ALIGNMENT = 64  # bytes: a cache line
 MAGIC = b"speechapp pack 4"  # raise the number when this file's layout changes
 FOOTER = struct.Struct(f"<Q{len(MAGIC)}s")  # where the pickle starts. It comes last, so a cut file has none
-SHARED_PACKER = ("checkpoint.py", "layers.py", "smoothquant.py", "kernels/packing.py", "kernels/activations.py")
+SHARED_PACKER = (
+    "checkpoint.py",
+    "layers.py",
+    "mel.py",
+    "smoothquant.py",
+    "kernels/packing.py",
+    "kernels/activations.py",
+)
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
+from speechapp.models.cards import stated_languages
 from speechapp.models.catalogue import ModelSource
 from speechapp.models.loading import load_packed
 from speechapp.progress import Progress
 from speechapp.recognition.ctc.model import CtcModel
 from speechapp.recognition.speech_model import SpeechModel
 from speechapp.recognition.transducer.model import TransducerModel
+from speechapp.recognition.whisper.model import WhisperModel
 
-# By transformers' name for the architecture. `progress` hears of any further network that a model loads.
-FAMILIES: dict[str, Callable[[Any, Progress], SpeechModel]] = {
-    "Wav2Vec2ForCTC": CtcModel,
-    "ParakeetForTDT": lambda network, progress: TransducerModel(network),
+# By transformers' name for the architecture. `progress` hears of any further network that a model loads, and
+# `languages` are those that a fine-tune's card states, if any.
+FAMILIES: dict[str, Callable[[Any, Progress, tuple[str, ...]], SpeechModel]] = {
+    "Wav2Vec2ForCTC": lambda network, progress, languages: CtcModel(network, progress),
+    "ParakeetForTDT": lambda network, progress, languages: TransducerModel(network, languages),
+    "WhisperForConditionalGeneration": WhisperModel,
 }
 
 
-def load_model(source: ModelSource, precision: str, progress: Progress) -> SpeechModel:
-    packed = load_packed(source, precision, progress, FAMILIES)
-    return FAMILIES[packed.architecture](packed.network, progress)
+def load_model(source: ModelSource, precision: str, progress: Progress, may_download: bool = True) -> SpeechModel:
+    packed = load_packed(source, precision, progress, FAMILIES, may_download)
+    return FAMILIES[packed.architecture](packed.network, progress, stated_languages(source))

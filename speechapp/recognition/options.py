@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from speechapp.errors import InvalidInputError
-from speechapp.languages.codes import checked_language
+from speechapp.languages.codes import checked_language, is_traditional_chinese
 from speechapp.text.dictation import COMMAND_HINTS
 
 # Every record has these. Any other option is recorded only when it is set, so adding one changes no stored digest.
@@ -28,8 +28,11 @@ class DecodingOptions:
     voices: bool = True  # with `speakers`, remembered people are called by name
     clean: bool = False
     replacements: tuple[tuple[str, str], ...] = ()  # rows of from and to
+    translate: bool = False  # into English
+    traditional: bool = False  # Chinese is written in traditional characters. A language such as zh-TW sets it
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "traditional", self.traditional or is_traditional_chinese(self.language))
         object.__setattr__(self, "language", checked_language(self.language))
         if self.clean and self.verbatim:
             raise InvalidInputError("a clean read cannot be verbatim; choose one of the two")

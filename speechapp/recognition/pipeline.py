@@ -10,7 +10,8 @@ import numpy as np
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.batches import read_batches
 from speechapp.audio.recordings import Recording
-from speechapp.errors import InvalidInputError, UnreadableAudioError
+from speechapp.errors import InvalidInputError, UnknownLanguageError, UnreadableAudioError
+from speechapp.recognition.gaps import Gap, gaps_warning
 from speechapp.recognition.options import DecodingOptions, with_command_hints
 from speechapp.recognition.speakers.channels import Channel, label_channels, moved
 from speechapp.recognition.speakers.store import names_in_use
@@ -22,6 +23,8 @@ from speechapp.transcript import Segment, Transcript
 if TYPE_CHECKING:  # they import Numba, which a batch with nothing to do has no use for
     from speechapp.recognition.speakers.labelling import Labelling
     from speechapp.recognition.stream import Stream
+
+REFUSED_AFTER = 60 * SAMPLE_RATE  # of speech that is left out, if there has been no other
 
 
 class Models(Protocol):
@@ -46,6 +49,7 @@ class Checkpoint:
     stream_state: bytes = b""
     seconds: float = 0.0  # over all channels
     peak: float = 0.0
+    gaps: tuple[Gap, ...] = ()  # in the finished channels
 
 
 class Transcription:
@@ -68,13 +72,19 @@ class Transcription:
             except InvalidInputError:
                 self._stream, earlier = self._new_stream(), Checkpoint()
         self._channels, self._segments, self._peak = list(earlier.channels), list(earlier.segments), earlier.peak
+        self._gaps = earlier.gaps
         self.seconds = earlier.seconds  # of audio heard so far, over all channels
         self.transcript = Transcript()
 
     def checkpoint(self) -> Checkpoint:
         """Between two steps, or at the end."""
         state = self._stream.save() if len(self._channels) < len(self._recording.channels) else b""
-        return Checkpoint(tuple(self._channels), tuple(self._segments), state, self.seconds, self._peak)
+        return Checkpoint(tuple(self._channels), tuple(self._segments), state, self.seconds, self._peak, self._gaps)
+
+    @property
+    def lacks_a_model(self) -> bool:
+        """Whether speech was left out for want of a download, so that a later run may do better."""
+        return any(gap.failure for gap in (*self._gaps, *self._stream.gaps))
 
     def steps(self) -> Generator[list[Segment], None, None]:
         """Do a few seconds' work at a time, and yield the new segments. They have no speakers yet."""
@@ -82,13 +92,15 @@ class Transcription:
         yield self._on_its_clock(self._segments)
         for channel in recording.channels[len(self._channels) :]:
             yield from self._hear(channel)
+        self._refuse_if_all_is_left_out(self._gaps, 0)
         segments = self._with_speakers([self._dictated(heard) for heard in self._channels])
         if options.replacements:  # the stream has done the words
             table = Replacements(options.replacements)
             segments = [replace(each, speaker=each.speaker and table.text(each.speaker)) for each in segments]
         transcript = self._models.transcript_of(self._on_its_clock(segments), options)
         warning = file_warning(transcript, recording, self.seconds, self._peak, options, self._models.languages)
-        self.transcript = replace(transcript, warnings=(*recording.warnings, *filter(None, [warning])))
+        left_out = self._gaps and gaps_warning(self._gaps, recording.start)
+        self.transcript = replace(transcript, warnings=(*recording.warnings, *filter(None, [left_out, warning])))
 
     def _hear(self, channel: int | None) -> Iterator[list[Segment]]:
         recording, stream = self._recording, self._stream
@@ -97,14 +109,19 @@ class Transcription:
                 self._segments += (found := stream.feed(batch))
                 self.seconds += len(batch) / SAMPLE_RATE
                 self._peak = max(self._peak, float(np.ptp(batch)) / 2)
+                self._refuse_if_all_is_left_out(stream.gaps if len(recording.channels) == 1 else (), REFUSED_AFTER)
                 yield self._on_its_clock(found)
         if recording.start and not stream.seconds:
             raise UnreadableAudioError(recording.name, "it ends before the time given to --start")
         self._channels.append((*self._segments, *(found := stream.finish())))
-        self._segments = []
+        self._segments, self._gaps = [], (*self._gaps, *stream.gaps)
         if len(self._channels) < len(recording.channels):
             self._stream = self._new_stream()
         yield self._on_its_clock(found)
+
+    def _refuse_if_all_is_left_out(self, gaps: tuple[Gap, ...], least: int) -> None:
+        if sum(gap.end - gap.start for gap in gaps) > least and not self._segments and not any(self._channels):
+            raise UnknownLanguageError(f"the speech is {gaps[-1].cause}")
 
     def _dictated(self, segments: Iterable[Segment]) -> list[Segment]:
         return dictate(list(segments), capitals=not self._options.verbatim) if self._dictation else list(segments)

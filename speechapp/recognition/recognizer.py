@@ -19,8 +19,9 @@ from speechapp.engine.scheduler import Priority, Scheduler
 from speechapp.errors import InvalidInputError, SpeechappError
 from speechapp.formats import savable
 from speechapp.languages.identification import main_language
-from speechapp.models.catalogue import AUTO, find_source
+from speechapp.models.catalogue import AUTO, ModelSource, find_source
 from speechapp.progress import Progress, no_progress
+from speechapp.recognition.auto.choice import ModelChoice
 from speechapp.recognition.ctc.model import WINDOW, CtcModel
 from speechapp.recognition.families import load_model
 from speechapp.recognition.options import DecodingOptions
@@ -39,6 +40,8 @@ from speechapp.transcript import Segment, Transcript, milliseconds
 class Recognizer:
     """Speech to text. Threads may share one: they take turns at the engine, a few windows at a time."""
 
+    may_download = True  # whether `auto` may download Whisper when some speech needs it
+
     def __init__(
         self,
         model: str | os.PathLike[str] = AUTO,
@@ -53,31 +56,34 @@ class Recognizer:
         if threads is not None and threads < 1:
             raise InvalidInputError(f"threads must be at least 1, not {threads}")
         source = find_source(os.fspath(model))
-        self._name, self._precision, self._progress = source.name, precision, progress
-        self._start(load_model(source, precision, progress), threads)
+        self._precision, self._progress = precision, progress
+        self._start(ModelChoice(source.name, self._load(source), self._load if model == AUTO else None), threads)
 
     @classmethod
     def around(cls, model: SpeechModel, threads: int | None = None) -> "Recognizer":
         """For training and tests, which bring a model of their own."""
         recognizer = cls.__new__(cls)
-        recognizer._name, recognizer._precision, recognizer._progress = "this model", "int8", no_progress
-        recognizer._start(model, threads)
+        recognizer._precision, recognizer._progress = "int8", no_progress
+        recognizer._start(ModelChoice("this model", model), threads)
         return recognizer
 
-    def _start(self, model: SpeechModel, threads: int | None) -> None:
+    def _load(self, source: ModelSource, download: bool = True) -> SpeechModel:
+        return load_model(source, self._precision, self._progress, download and self.may_download)
+
+    def _start(self, models: ModelChoice, threads: int | None) -> None:
         compile_kernels(self._progress)
         self.threads = threads or default_threads()
-        self._model, self._scheduler = model, Scheduler(self.threads)
+        self._models, self._scheduler = models, Scheduler(self.threads)
 
     @property
     def model_name(self) -> str:
         """Of the model that runs, which for "auto" is another."""
-        return self._name
+        return self._models.name
 
     @property
     def languages(self) -> tuple[str, ...]:
         """The codes of the languages that the model knows."""
-        return self._model.capabilities.languages
+        return self._models.languages
 
     def transcribe(
         self,
@@ -94,6 +100,7 @@ class Recognizer:
         voices: bool = True,
         clean: bool = False,
         replacements: Table = (),
+        translate: bool = False,
         split_channels: bool = False,
         dictation: bool = False,
         start: float = 0.0,
@@ -105,7 +112,7 @@ class Recognizer:
         `progress` is called with the seconds done and the seconds in all, if they are known. It may raise to cancel.
         """
         options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers, voices)
-        options = replace(options, clean=clean, replacements=checked_replacements(replacements))
+        options = replace(options, translate=translate, clean=clean, replacements=checked_replacements(replacements))
         with opened(audio, sample_rate, start, end) as recording:
             if split_channels:
                 recording.split_channels()
@@ -133,12 +140,13 @@ class Recognizer:
         context: str | None = None,
         speakers: int | str | None = None,
         voices: bool = True,
+        translate: bool = False,
         clean: bool = False,
         replacements: Table = (),
     ) -> Stream:
         """Start a stream, loading the language model if these options need it."""
         options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers, voices)
-        options = replace(options, clean=clean, replacements=checked_replacements(replacements))
+        options = replace(options, translate=translate, clean=clean, replacements=checked_replacements(replacements))
         return self.open_stream(options, sample_rate)
 
     def align(
@@ -177,6 +185,10 @@ class Recognizer:
 
     # The rest is for the package's own use, and may change.
 
+    def model_for(self, options: DecodingOptions) -> str:
+        """The name of the model that a stream with these options starts with. Those that none can meet are refused."""
+        return self._models.name_for(options)
+
     def open_stream(
         self, options: DecodingOptions, sample_rate: int = SAMPLE_RATE, *, from_file: bool = False
     ) -> Stream:
@@ -184,17 +196,13 @@ class Recognizer:
 
         It gives no speakers either: `labelling` does better, once the whole file has been heard.
         """
-        capabilities = self._model.capabilities
-        if options.language and options.language not in capabilities.languages:
-            raise InvalidInputError(f"{self._name} does not know the language {options.language}; use the model auto")
-        if options.hints and not capabilities.takes_hints:
-            raise InvalidInputError(f"{self._name} takes no hints; use the model auto")
+        model = self._models.model_for(options)
         options = replace(options, context=options.context or ("long" if from_file else "short"))
         priority = Priority.FILE if from_file else Priority.LIVE
         # Made for a file too, so that a damaged voice is reported before the work and not after it.
         labeller = LiveLabeller(options.speakers, *self._voices(options, priority)) if options.speakers else None
         engine = self._scheduler, self.threads, priority
-        return Stream(self._model, options, Resampler(sample_rate), *engine, None if from_file else labeller)
+        return Stream(model, options, Resampler(sample_rate), *engine, None if from_file else labeller)
 
     def labelling(self, segments: Iterable[Segment], options: DecodingOptions) -> Labelling:
         return Labelling(segments, options.speakers or "auto", *self._voices(options, Priority.FILE))
@@ -205,14 +213,14 @@ class Recognizer:
         return replace(transcript, language=main_language(transcript.segments, options.language))
 
     def _voices(self, options: DecodingOptions, priority: Priority) -> tuple[Embedder, KnownVoices]:
-        embedder = Embedder(self._model.capabilities.voices, partial(self._scheduler.turn, priority))
+        embedder = Embedder(self._models.first.capabilities.voices, partial(self._scheduler.turn, priority))
         return embedder, KnownVoices.read(paths_in_use(options), embedder)
 
     @property
     def _ctc(self) -> CtcModel:
-        if not isinstance(self._model, CtcModel):
-            raise SpeechappError(f"{self._name} has no letter scores; use the model large")
-        return self._model
+        if not isinstance(self._models.first, CtcModel):
+            raise SpeechappError(f"{self._models.name} has no letter scores; use the model large")
+        return self._models.first
 
 
 def _warn_of_damage(recording: Recording) -> None:

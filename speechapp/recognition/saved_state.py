@@ -7,6 +7,7 @@ from typing import Any
 from speechapp import __version__
 from speechapp.errors import InvalidInputError
 from speechapp.recognition.endpointing import AudioStep
+from speechapp.recognition.gaps import Gap
 from speechapp.recognition.seams import Seam
 from speechapp.recognition.segments import SegmenterState
 from speechapp.recognition.windows import WindowCutter, WindowSizes
@@ -14,7 +15,7 @@ from speechapp.text.words import HeardWord, StyledWord
 
 PLAIN_VALUES = {
     (kind.__module__, kind.__name__): kind
-    for kind in (HeardWord, Seam, AudioStep, WindowCutter, WindowSizes, SegmenterState, StyledWord)
+    for kind in (Gap, HeardWord, Seam, AudioStep, WindowCutter, WindowSizes, SegmenterState, StyledWord)
 }
 
 

@@ -107,7 +107,7 @@ class Segmenter:
         before = (*self.state.final, *self.state.decided)
         if self._punctuator:
             return self._punctuator.punctuate(before, words, pause, turn)
-        return with_own_marks(before, words, self._language_of)
+        return with_own_marks(before, words, (lambda _: ENGLISH) if self._options.translate else self._language_of)
 
     def _is_complete(self, styled: Sequence[StyledWord], turn: Turn) -> bool:
         if self._punctuator:
@@ -147,7 +147,7 @@ class Segmenter:
 
     def _segment(self, words: Sequence[StyledWord]) -> Segment | None:
         language = self._language_of(words)
-        written = self._write(words, language or ENGLISH)
+        written = self._write(words, ENGLISH if self._options.translate else language or ENGLISH)
         segments = [Segment(tuple(map(_timed, written)), language=language)] if written else []
         return next(iter(self._replacements.apply(segments) if self._options.replacements else segments), None)
 

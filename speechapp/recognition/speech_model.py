@@ -1,6 +1,6 @@
 """All that the rest of the program knows of a speech model. Each family implements this in a folder of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -15,6 +15,10 @@ from speechapp.text.words import HeardWord
 
 Encoded = TypeVar("Encoded")  # what a model's encoder makes of a window. Only its own sessions look inside
 Encoded_contra = TypeVar("Encoded_contra", contravariant=True)
+
+# From an encoded window and its words to its stretches of speech, in frames of 80 ms. Each comes with the log-odds that
+# it is in a language that the model lacks.
+LanguageCheck = Callable[[Any, Sequence[HeardWord]], list[tuple[slice, float]]]
 
 
 class VoiceEncoder(Protocol):
@@ -35,6 +39,7 @@ class Capabilities:
     punctuates: bool = True  # if not, its sessions bring a `punctuator`
     takes_hints: bool = True
     translates: bool = False
+    language_check: LanguageCheck | None = None
 
 
 class Session(Protocol[Encoded_contra]):

@@ -14,6 +14,7 @@ from speechapp.audio.samples import Audio, Resampler
 from speechapp.engine.scheduler import Priority, Scheduler, Turn
 from speechapp.errors import InvalidInputError
 from speechapp.recognition.endpointing import STEP, AudioStep, Endpointer
+from speechapp.recognition.gaps import Gap, LeavesGaps, live_warning
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.saved_state import dump_state, load_state
 from speechapp.recognition.seams import Seam
@@ -77,6 +78,15 @@ class Stream:
     def hearing_speech(self) -> bool:
         """Whether anything stood out from the background in the last half second."""
         return self._cutter.quiet < PAUSE
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """One for each place where speech has been left out, with the cure. Later ones are added at the end."""
+        return tuple(map(live_warning, self.gaps))
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        return self._session.gaps if isinstance(self._session, LeavesGaps) else ()
 
     def feed(self, samples: Audio) -> list[Segment]:
         """Take an array of shape (n,) or (n, channels), or 16-bit mono bytes. Returns the new finals."""

@@ -20,6 +20,8 @@ def language_warning(
     """For words with these probabilities, in the language `spoken`, from a model that knows `languages`."""
     if options.language and spoken and spoken != options.language:
         return f"the speech seems to be in the language {spoken}, not {options.language} (leave out --language)"
+    if options.translate:  # any word might have been put otherwise
+        return None
     if sum(probability < LOW_PROBABILITY for probability in probabilities) > len(probabilities) / 2:
         return f"most words are unsure; {language_cure(options, languages)}"
     return None

@@ -59,12 +59,17 @@ class ScriptedRecognizer:
     def load(self, model, progress):
         return self
 
+    def model_for(self, options):
+        return self.model_name
+
     def open_stream(self, options, **source):
         self.opened.append(options)
         return ScriptedStream(self)
 
 
 class ScriptedStream:
+    warnings = gaps = ()
+
     def __init__(self, recognizer):
         self._recognizer = recognizer
         self._unframed = np.zeros(0, np.float32)

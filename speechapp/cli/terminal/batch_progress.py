@@ -31,6 +31,8 @@ class _Pace(progress.ProgressColumn):
 
 class _Position(progress.ProgressColumn):
     def render(self, task: progress.Task) -> Text:
+        if task.fields.get("in_percent"):
+            return Text(f"{task.percentage:.0f}%")
         return Text(f"{_clock(task.completed)}/{_clock(task.total) if task.total else '?'}")
 
 
@@ -59,6 +61,7 @@ class BatchProgress:
             disable=not sys.stderr.isatty(),
         )
         self._working = False
+        self._steps: dict[str, progress.TaskID] = {}
         self._lengths: dict[str, float | None] = {}
         self._rows: dict[str, tuple[progress.TaskID, float]] = {}  # a file's bar, and how far it has come
         self._job = self._bars.add_task("", visible=False, start=False)
@@ -75,6 +78,13 @@ class BatchProgress:
     def loading(self, step: Step) -> None:
         if not self._working:
             self._show_loading(step)
+        elif step.fetches:  # a file has turned out to need another model
+            if step.name not in self._steps:
+                self._steps[step.name] = self._bars.add_task(printable(step.name), start=False, in_percent=True)
+                if self._bars.disable:
+                    self.say(step.name)
+            under_way = step.total is not None and step.done < step.total
+            self._bars.update(self._steps[step.name], completed=step.done, total=step.total, visible=under_way)
 
     def expect(self, tasks: Sequence[Task]) -> None:
         self._lengths = {task.name: task.seconds for task in tasks}

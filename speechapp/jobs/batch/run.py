@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from speechapp.errors import SpeechappError
 from speechapp.formats.private_files import expire_checkpoints, move_to_cache
@@ -67,6 +68,8 @@ def _start(
 def _written(plan: Plan, finished: Finished) -> Finished | Failed:
     try:
         if outputs := plan.outputs.get(finished.name):
+            if finished.provisional:  # recorded as made with other settings, so the next run does it again
+                outputs = replace(outputs, origin=replace(outputs.origin, settings="provisional"))
             outputs.write(finished.transcript)
             move_to_cache(outputs.checkpoint_path)
             outputs.remember_input()

@@ -49,6 +49,7 @@ class Finished:
     name: str
     transcript: Transcript
     seconds: float = 0.0  # of audio transcribed in this run, so not what a checkpoint held
+    provisional: bool = False  # it has gaps that a later run may fill
 
 
 @dataclass(frozen=True)

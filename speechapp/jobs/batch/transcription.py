@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from speechapp.audio.recordings import Recording
-from speechapp.errors import SpeechappError, UnreadableAudioError
+from speechapp.errors import SpeechappError, UnknownLanguageError, UnreadableAudioError
 from speechapp.jobs.batch.checkpoints import SavedWork
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
 from speechapp.recognition.pipeline import Models, Transcription
@@ -22,6 +22,8 @@ def transcribe_task(recognizer: Models, task: Task) -> Iterator[Event]:
         yield from _transcribe(recognizer, task)
     except UnreadableAudioError as error:
         yield Failed(task.name, error.cause)
+    except UnknownLanguageError as error:
+        yield Failed(task.name, str(error))
     except SpeechappError:
         raise
     except Exception as error:
@@ -43,13 +45,13 @@ def _transcribe(recognizer: Models, task: Task) -> Iterator[Event]:
     resumed_at, next_checkpoint = transcription.seconds, time.monotonic() + CHECKPOINT_SECONDS
     with closing(transcription.steps()) as steps:
         for segments in steps:
-            if file and (began := time.monotonic()) >= next_checkpoint:
+            if file and not transcription.lacks_a_model and (began := time.monotonic()) >= next_checkpoint:
                 file.save(SavedWork(transcription.checkpoint()))
                 next_checkpoint = began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / CHECKPOINT_SHARE)
             yield Advanced(task.name, transcription.seconds, tuple(segments))
-    if file:
+    if file and not transcription.lacks_a_model:
         file.save(SavedWork(transcription.checkpoint(), transcription.transcript, _finishing_options(task)))
-    yield Finished(task.name, transcription.transcript, transcription.seconds - resumed_at)
+    yield Finished(task.name, transcription.transcript, transcription.seconds - resumed_at, transcription.lacks_a_model)
 
 
 def _load(task: Task) -> SavedWork:

@@ -112,7 +112,7 @@ class Session:
         assert self._recognizer
         try:
             wanted = itertools.takewhile(lambda _: not press.cancelled, press.blocks())
-            segments, seconds = transcribe(self._recognizer, self._options, wanted)
+            segments, seconds, warnings = transcribe(self._recognizer, self._options, wanted)
         except SpeechappError as error:
             self._listener.tell(str(error))
             return
@@ -132,8 +132,8 @@ class Session:
             self._listener.tell(press.problem)
         for segment in segments:
             self._language.add(segment)
-        for notice in self._language.warning():
-            self._listener.tell(notice.text)
+        for warning in warnings or [notice.text for notice in self._language.warning()]:
+            self._listener.tell(warning)
 
     def _work_through(self, tasks: "queue.Queue[Callable[[], None]]", name: str) -> None:
         def work() -> None:

@@ -14,6 +14,7 @@ from speechapp.formats.runs import Header
 from speechapp.jobs.dictation.pauses import shorten_pauses
 from speechapp.jobs.live.autosave import Autosave
 from speechapp.jobs.live.options import LiveOptions
+from speechapp.languages.codes import ENGLISH
 from speechapp.languages.identification import identify
 from speechapp.recognition.options import with_command_hints
 from speechapp.text.dictation import dictate
@@ -25,17 +26,18 @@ if TYPE_CHECKING:
 
 def transcribe(
     recognizer: "Recognizer", options: LiveOptions, blocks: Iterable[Samples]
-) -> tuple[list[Segment], float]:
-    """The segments, and the length that was heard. All but the last window is done while the user still talks."""
+) -> tuple[list[Segment], float, tuple[str, ...]]:
+    """The segments, the length that was heard, and warnings. All but the last window is done while the user talks."""
     stream = recognizer.open_stream(with_command_hints(options.decoding) if options.dictation else options.decoding)
     segments = [segment for block in shorten_pauses(blocks) for segment in stream.feed(block)] + stream.finish()
-    return dictate(segments, not options.decoding.verbatim) if options.dictation else segments, stream.seconds
+    written = dictate(segments, not options.decoding.verbatim) if options.dictation else segments
+    return written, stream.seconds, stream.warnings
 
 
 def warm_up(recognizer: "Recognizer", options: LiveOptions) -> None:
     """Do now what the first press would wait for: reading the weights, and the imports that come late."""
     recognizer.open_stream(options.decoding)  # options that the model cannot take are refused here
-    language = options.decoding.language or recognizer.languages[0]
+    language = options.decoding.language or (ENGLISH if ENGLISH in recognizer.languages else recognizer.languages[0])
     stream = recognizer.open_stream(replace(options.decoding, gate=False, language=language))
     stream.feed(np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE // 2).astype(np.float32))
     stream.finish()

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from speechapp.models.loading import load_network
 from speechapp.progress import Progress, no_progress
 from speechapp.recognition.ctc.decoding import CtcSession, Encoded
 from speechapp.recognition.ctc.gating import is_speech, load_gate
+from speechapp.recognition.ctc.language import WEIGHTS, foreign_odds
 from speechapp.recognition.ctc.language_model import LanguageModel
 from speechapp.recognition.ctc.paths import Alphabet
 from speechapp.recognition.ctc.search import Search
@@ -36,12 +37,14 @@ class CtcModel:
     def __init__(self, network: Wav2Vec2, progress: Progress = no_progress) -> None:
         self.network = network
         self.alphabet = Alphabet.from_vocabulary(network.vocabulary, network.encoder.head.outputs, network.blank)
+        weights, frame = WEIGHTS.get(network.fingerprint), network.frontend.frame_samples
         self.capabilities = Capabilities(
             languages=(ENGLISH,) if self.alphabet.is_english else CODES,  # a checkpoint does not name its language
             windows=dict.fromkeys(CONTEXTS, SIZES),
-            word_time_error=2 * network.frontend.frame_samples,
+            word_time_error=2 * frame,
             punctuates=False,
             voices=network,
+            language_check=partial(foreign_odds, weights, self.alphabet, frame) if weights else None,
         )
         self._gate = load_gate(network.frontend)
         self._progress = progress

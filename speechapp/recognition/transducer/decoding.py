@@ -38,6 +38,7 @@ class Encoded:
     window: Window
     frames: Frames
     speech: SpeechFrames
+    language_scores: np.ndarray  # for each frame; see language.py
 
 
 @dataclass

@@ -8,6 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from speechapp.engine.kernels.workspace import Workspace
+from speechapp.engine.layers import project
 from speechapp.engine.parakeet.network import Parakeet
 from speechapp.engine.scheduler import Turn
 from speechapp.languages.codes import EUROPEAN
@@ -17,7 +18,8 @@ from speechapp.recognition.transducer.biasing import HintBiaser
 from speechapp.recognition.transducer.decoding import Encoded, TransducerSession
 from speechapp.recognition.transducer.features import window_features
 from speechapp.recognition.transducer.gating import POSSIBLE, SpeechFrames, load_gate
-from speechapp.recognition.transducer.vocabulary import Vocabulary
+from speechapp.recognition.transducer.language import foreign_odds, load_head
+from speechapp.recognition.transducer.vocabulary import Vocabulary, writable_languages
 from speechapp.recognition.windows import Window, WindowSizes
 
 SHORT = WindowSizes(
@@ -27,13 +29,14 @@ LONG = replace(SHORT, longest=300, context_at_pause=30, context=30, closing_paus
 
 
 class TransducerModel:
-    def __init__(self, network: Parakeet) -> None:
-        self.network = network
+    def __init__(self, network: Parakeet, stated_languages: tuple[str, ...] = ()) -> None:
+        self.network, self._head = network, load_head(network)
         self.capabilities = Capabilities(
-            languages=EUROPEAN,
+            languages=stated_languages or writable_languages(network.pieces),
             windows={"short": SHORT, "long": LONG},
             word_time_error=4 * network.frame_samples,
             voices=network,
+            language_check=partial(foreign_odds, self._head) if self._head else None,
         )
         self._vocabulary = Vocabulary(network.pieces, network.transducer.blank, network.frame_samples)
         self._gate = load_gate(network)
@@ -47,7 +50,9 @@ class TransducerModel:
             tokenizer = None if options.greedy else self._tokenizer
             hints = HintBiaser(options.hints, self.network.transducer, self._vocabulary, tokenizer)
         encode = partial(self._encode, gated=options.gate)
-        return TransducerSession(self.network, encode, self._vocabulary, hints, options.language)
+        return TransducerSession(
+            self.network, encode, self._vocabulary, hints, options.language if options.language in EUROPEAN else None
+        )
 
     def _encode(self, window: Window, work: Workspace, gated: bool) -> Encoded | None:
         """None if the gate hears no speech in the window's own audio. That is known after a sixth of the layers."""
@@ -59,7 +64,13 @@ class TransducerModel:
         states = network.states(features, depth, work)
         odds = gate.speech_odds(states, work) if gate else np.full(len(states), POSSIBLE)
         speech = SpeechFrames(odds, network.frame_samples, drops_words=gated and gate is not None)
-        return Encoded(window, network.finish(states, depth, work), speech) if speech.any_from(window.first) else None
+        if not speech.any_from(window.first):
+            return None
+        language_scores = np.zeros(len(states), np.float32)
+        for deeper, tap in self._head.taps.items() if self._head else ():
+            language_scores += project(network.advance(states, depth, deeper, work), tap, work, "wide")[:, 0]
+            depth = deeper
+        return Encoded(window, network.finish(states, depth, work), speech, language_scores)
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from speechapp.languages.codes import ENGLISH, script_of
+from speechapp.languages.codes import CODES, ENGLISH, EUROPEAN, script_of
 from speechapp.languages.identification import ENGLISH_ONLY
 from speechapp.recognition.transducer.search import Token
 from speechapp.text.words import HeardWord
@@ -68,6 +68,15 @@ class Vocabulary:
 
     def _text(self, tokens: Sequence[Token]) -> str:
         return "".join(self._pieces[token.id] for token in tokens).replace(SPACE, " ")
+
+
+def writable_languages(pieces: Sequence[str]) -> tuple[str, ...]:
+    """Those of Parakeet's languages whose letters a vocabulary has. A fine-tune for one often has its own."""
+    letters = {letter for letter in "".join(pieces) if letter.isalpha()}
+    if all(map(str.isascii, letters)):
+        return (ENGLISH,)
+    scripts = set(map(script_in, letters))
+    return tuple(code for code in EUROPEAN if script_of(code) in scripts) or CODES
 
 
 def script_in(text: str) -> str:

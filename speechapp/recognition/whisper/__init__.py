@@ -1,0 +1,1 @@
+"""Whisper as a speech model: a hundred languages, and translation into English."""

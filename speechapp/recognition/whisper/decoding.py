@@ -1,0 +1,183 @@
+"""Hears windows with Whisper, and hears a part of one again where the decoder looped, ran out or skipped speech."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from speechapp.audio import SAMPLE_RATE
+from speechapp.engine.kernels.workspace import Frames, Workspace
+from speechapp.engine.scheduler import Turn
+from speechapp.engine.whisper.gate import FRAME_SAMPLES
+from speechapp.engine.whisper.network import Whisper
+from speechapp.languages.codes import ENGLISH
+from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.stretches import runs
+from speechapp.recognition.whisper.alignment import token_starts
+from speechapp.recognition.whisper.chinese import in_one_script
+from speechapp.recognition.whisper.excerpts import Excerpt, frames_of
+from speechapp.recognition.whisper.hints import with_hints
+from speechapp.recognition.whisper.identification import ENCODER_FRAMES, Identifier
+from speechapp.recognition.whisper.search import Batch, Hypothesis, loop_period
+from speechapp.recognition.whisper.vocabulary import Vocabulary
+from speechapp.text.hints import HintMatcher
+from speechapp.text.words import HeardWord
+
+WINDOWS_AT_ONCE = 8  # each takes up to 35 MB of keys and values with whisper-small, and 160 MB with large-v3
+MOST_RETRIES = 3  # a part of a part of a part
+# In frames of sure speech.
+MIN_TO_HALVE = 12
+MIN_SKIPPED = 25  # within one word's time. Hesitations, which Whisper leaves out, are shorter
+MIN_SKIPPED_AT_END = 14
+MIN_RETRY_PROBABILITY = 0.5  # the mean for the words that fill a gap, which may hold only a laugh
+CROWDED_WORDS, CROWDED_SPAN = 5, round(0.16 * SAMPLE_RATE)  # no one starts so many words in so short a time
+MIN_REPEATED_WORDS = 4  # fewer are a stammer
+USUAL_PEAKS = (0.03, 2.0)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    excerpt: Excerpt
+    states: Frames
+
+    @classmethod
+    def of(cls, excerpt: Excerpt, network: Whisper, work: Workspace) -> Self:
+        samples = excerpt.audio.ravel()
+        if (peak := np.abs(samples).max()) > 0 and not USUAL_PEAKS[0] <= peak <= USUAL_PEAKS[1]:
+            samples = samples / peak / 2
+        return cls(excerpt, network.encode(samples, work))
+
+
+class WhisperSession:
+    """Its state is the language that was spoken last."""
+
+    punctuator = None
+
+    def __init__(
+        self, network: Whisper, vocabulary: Vocabulary, options: DecodingOptions, language: str | Identifier
+    ) -> None:
+        self._network, self._vocabulary, self._options, self._language = network, vocabulary, options, language
+        self._hints = HintMatcher(options.hints) if options.hints else None
+        self.state: tuple[str | None] = (None,)
+
+    def decode(self, windows: Sequence[Encoded | None], turn: Turn, draft: bool = False) -> list[list[HeardWord]]:
+        spoken, heard, (language,) = [window for window in windows if window], [], self.state
+        for first in range(0, len(spoken), WINDOWS_AT_ONCE):
+            batch = spoken[first : first + WINDOWS_AT_ONCE]
+            words, language = self._hear(batch, language, turn, MOST_RETRIES * (not draft), whole=draft)
+            heard += words
+        if not draft:
+            self.state = (language,)
+        return [heard.pop(0) if window else [] for window in windows]
+
+    def _hear(
+        self, windows: Sequence[Encoded], language: str | None, turn: Turn, retries: int, whole: bool
+    ) -> tuple[list[list[HeardWord]], str | None]:
+        """Each window's words, and the last language. `language` was spoken before them."""
+        batch, plans, hypotheses = Batch(self._network, [each.states for each in windows], turn.workspace), [], {}
+        for index, window in enumerate(windows):
+            if isinstance(self._language, str):
+                plans.append([(slice(None), self._language)])
+            else:
+                plans.append(self._language.identify(window.excerpt, batch, index, language, whole))
+            language = plans[-1][-1][1]
+            if len(plans[-1]) == 1:
+                hypotheses[index] = Hypothesis(index, self._prompt(language), ENCODER_FRAMES * len(window.excerpt))
+        batch.search(list(hypotheses.values()))
+        drafts = {index: self._words(each, batch, plans[index][0][1]) for index, each in hypotheses.items()}
+        del batch  # before any retry makes another
+
+        heard = []
+        for index, (window, plan) in enumerate(zip(windows, plans, strict=True)):
+            excerpt = window.excerpt
+            if index in hypotheses:
+                heard.append(self._mended(drafts[index], hypotheses[index], excerpt, plan[0][1], turn, retries))
+            else:  # given two languages, Whisper leaves one out or translates it
+                parts = (self._retry([excerpt[frames]], spoken, turn, retries) for frames, spoken in plan)
+                heard.append([word for part in parts for word in part])
+        return heard, language
+
+    def _prompt(self, language: str) -> list[int]:
+        tokens = self._network.tokens
+        task = tokens.translate if self._options.translate and language != ENGLISH else tokens.transcribe
+        return [tokens.start, *((tokens.languages[language], task) if tokens.languages else ()), tokens.no_timestamps]
+
+    def _words(self, hypothesis: Hypothesis, batch: Batch, language: str) -> list[HeardWord]:
+        """Timed from the excerpt's start. Of a loop, only the first round is kept."""
+        tokens = hypothesis.tokens
+        if period := loop_period(tokens):
+            while len(tokens) > period and tokens[-1] == tokens[-1 - period]:
+                tokens = tokens[:-1]
+        starts = token_starts(np.stack(hypothesis.attention[: len(tokens) + 1]))
+        starts.append(hypothesis.frames * FRAME_SAMPLES // ENCODER_FRAMES)
+        spelt, words = self._vocabulary.words(tokens), []
+        for word in spelt:
+            sureness = (math.exp(np.mean(hypothesis.log_probabilities[word.first : word.stop])),) * len(word.text)
+            times = starts[word.first], starts[word.stop]
+            words.append(HeardWord(word.text, *times, sureness, mark=word.mark, language=language, spaced=word.spaced))
+        if language in ("zh", "yue") and not self._options.translate:
+            words = in_one_script(words, self._options.traditional or language == "yue")
+        return with_hints(words, spelt, self._hints, hypothesis, batch, self._vocabulary) if self._hints else words
+
+    def _mended(
+        self, words: list[HeardWord], hypothesis: Hypothesis, excerpt: Excerpt, language: str, turn: Turn, retries: int
+    ) -> list[HeardWord]:
+        """The words as they are kept, timed from the window's start."""
+        # A translation's words are not in the order of the speech, so their times prove nothing.
+        is_timed = not self._options.translate or language == ENGLISH
+        crowded = crowded_words(words) if is_timed else set()
+        gaps = skipped_speech(words, excerpt) if is_timed and retries else []
+        mostly_skipped = 2 * sum(excerpt.sure_frames(frames) for frames, _ in gaps) > excerpt.sure_frames()
+        has_failed = not hypothesis.is_finished or mostly_skipped or len(crowded) > 2 * CROWDED_WORDS
+        has_failed |= len(excerpt.stretches) > 1 and repeats_itself(words)
+        if has_failed and retries and excerpt.sure_frames() >= MIN_TO_HALVE:
+            return self._retry(excerpt.halves(), language, turn, retries - 1)
+
+        kept = [
+            [excerpt.placed(word)] if index not in crowded and (excerpt.supports(word) or not is_timed) else []
+            for index, word in enumerate(words)
+        ] + [[]]
+        for frames, index in gaps:
+            found = self._retry([excerpt[frames]], language, turn, retries - 1)
+            if len(found) > len(kept[index]) and np.mean([word.probability for word in found]) >= MIN_RETRY_PROBABILITY:
+                kept[index] = found
+        return [word for place in kept for word in place]
+
+    def _retry(self, parts: Sequence[Excerpt], language: str, turn: Turn, retries: int) -> list[HeardWord]:
+        """Encode these parts on their own, and hear them."""
+        spoken = [part for part in parts if part.stretches or not part.gated]
+        windows = turn.map(lambda part, work: Encoded.of(part, self._network, work), spoken)
+        heard, _ = self._hear(windows, language, turn, retries, whole=True) if windows else ([], None)
+        return [word for words in heard for word in words]
+
+
+def repeats_itself(words: Sequence[HeardWord]) -> bool:
+    """Whether a phrase comes three times in a row, or twice and little else. Whisper is poor at counting how often."""
+    texts = np.array([word.text.casefold() for word in words])
+    for period in range(1, len(texts) // 2 + 1):
+        again = max((run.stop - run.start for run in runs(texts[period:] == texts[:-period])), default=0)
+        if again >= max(2 * period, MIN_REPEATED_WORDS) or (again >= period and again + period > 0.8 * len(texts)):
+            return True
+    return False
+
+
+def crowded_words(words: Sequence[HeardWord]) -> set[int]:
+    """Those for which the alignment found no time, because no one said them."""
+    return {
+        index
+        for first in range(len(words) + 1 - CROWDED_WORDS)
+        if words[first + CROWDED_WORDS - 1].start - words[first].start < CROWDED_SPAN
+        for index in range(first, first + CROWDED_WORDS)
+        if words[index].end - words[index].start < CROWDED_SPAN / 2
+    }
+
+
+def skipped_speech(words: Sequence[HeardWord], excerpt: Excerpt) -> list[tuple[slice, int]]:
+    """The frames of each word that lasts through too much speech, with its index; and the same after the last word."""
+    edges = [0, *(word.start for word in words[1:]), *(word.end for word in words[-1:]), len(excerpt) * FRAME_SAMPLES]
+    limits = [MIN_SKIPPED + len(word.text) for word in words] + [MIN_SKIPPED_AT_END]
+    spans = (frames_of(*span) for span in pairwise(edges))
+    return [(frames, index) for index, frames in enumerate(spans) if excerpt.sure_frames(frames) >= limits[index]]

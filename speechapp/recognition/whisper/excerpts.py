@@ -1,0 +1,82 @@
+"""The part of a window that Whisper hears: its speech, without the long noises in which Whisper would invent words.
+
+Everything here counts in the gate's frames of 80 ms.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from speechapp.engine.whisper.gate import FRAME_SAMPLES
+from speechapp.recognition.stretches import runs, stretches
+from speechapp.text.words import HeardWord
+
+# Log-odds. assets/gate-whisper.md shows how much of each kind of sound passes them.
+POSSIBLE, SURE = 0.0, 3.0
+MIN_SURE_FRAMES = 2  # in a stretch of speech
+MARGIN = 6  # frames that are kept on each side of speech
+MIN_LEFT_OUT = 12  # frames; less is kept, in case the gate has missed a soft word
+NEAR = 4  # frames between a word's time and its sound, at most
+SURE_WORD = 0.8  # with no sure frame near it, a word needs this probability
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    audio: np.ndarray  # [frame, sample]
+    places: np.ndarray  # which frame of the window each is
+    odds: np.ndarray  # of speech in each
+    gated: bool  # whether words need the gate's support
+
+    @classmethod
+    def of(cls, samples: np.ndarray, odds: np.ndarray, gated: bool) -> Self:
+        audio = np.pad(samples, (0, -len(samples) % FRAME_SAMPLES)).reshape(-1, FRAME_SAMPLES)
+        kept = np.full(len(odds), not gated)
+        for stretch in cls(audio, np.arange(len(odds)), odds, gated).stretches:
+            kept[max(0, stretch.start - MARGIN) : stretch.stop + MARGIN] = True
+        for gap in runs(~kept) if kept.any() else ():
+            kept[gap] = gap.stop - gap.start < MIN_LEFT_OUT
+        return cls(audio[kept], np.flatnonzero(kept), odds[kept], gated)
+
+    def __len__(self) -> int:
+        return len(self.odds)
+
+    def __getitem__(self, frames: slice) -> Self:
+        return replace(self, audio=self.audio[frames], places=self.places[frames], odds=self.odds[frames])
+
+    @property
+    def stretches(self) -> list[slice]:
+        return [found for found in stretches(self.odds >= POSSIBLE) if self.sure_frames(found) >= MIN_SURE_FRAMES]
+
+    def sure_frames(self, frames: slice = slice(None)) -> int:
+        return int(np.count_nonzero(self.odds[frames] >= SURE))
+
+    def halves(self) -> tuple[Self, Self]:
+        """Cut where the middle half of the speech is quietest."""
+        spoken = np.flatnonzero(self.odds >= min(POSSIBLE, self.odds.max()))
+        first, last = np.clip(np.percentile(spoken, (25, 75)).astype(int), 1, len(self) - 1)
+        loudness = np.convolve(self.audio.std(axis=1), (1, 2, 2, 1))[1:]  # around the start of each frame
+        cut = first + int(loudness[first : last + 1].argmin())
+        return self[:cut], self[cut:]
+
+    def supports(self, word: HeardWord) -> bool:
+        frames = frames_of(word.start, word.end)
+        odds = self.odds[max(0, frames.start - NEAR) : frames.stop + NEAR].max()
+        return not self.gated or odds >= (POSSIBLE if word.probability >= SURE_WORD else SURE)
+
+    def placed(self, word: HeardWord) -> HeardWord:
+        """Timed from the window's start, and without any pause, which alignment gives to the word beside it."""
+        frames = frames_of(word.start, word.end)
+        start, end = word.start, word.end
+        if spoken := runs(self.odds[frames] >= POSSIBLE):
+            longest = max(reversed(spoken), key=lambda run: run.stop - run.start)
+            start = max(start, (frames.start + longest.start) * FRAME_SAMPLES)
+            end = min(end, (frames.start + longest.stop) * FRAME_SAMPLES)
+        middle = min((start + end) // 2 // FRAME_SAMPLES, len(self) - 1)
+        shift = int(self.places[middle] - middle) * FRAME_SAMPLES
+        return replace(word, start=start + shift, end=max(end, start + 1) + shift)
+
+
+def frames_of(start: int, end: int) -> slice:
+    """Those that hold the samples from `start` to `end`."""
+    return slice(start // FRAME_SAMPLES, -(-end // FRAME_SAMPLES))
