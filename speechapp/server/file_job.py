@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from speechapp.audio.recordings import Recording
-from speechapp.errors import UnreadableAudioError
+from speechapp.errors import UnknownLanguageError, UnreadableAudioError
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.pipeline import Transcription
 from speechapp.server.refusals import Refusal, too_long
@@ -17,8 +17,12 @@ class FileJob:
     def __init__(self, service: Service, path: Path, options: DecodingOptions) -> None:
         self.transcript = Transcript()  # when `segments` has ended
         self.seconds = 0.0
-        self.model = service.model
+        self.task = "translate" if options.translate else "transcribe"
         self._service, self._path, self._options = service, path, options
+
+    @property
+    def model(self) -> str:
+        return self._service.model_for(self._options, self.transcript.language)
 
     async def segments(self) -> AsyncGenerator[Segment, None]:
         """Each as it becomes final. Only `transcript` has the speakers."""
@@ -29,6 +33,8 @@ class FileJob:
                     yield segment
         except UnreadableAudioError as error:
             raise Refusal(f"the file cannot be transcribed: {error.cause}", "invalid_audio", param="file") from None
+        except UnknownLanguageError as error:
+            raise Refusal(str(error), "unsupported_language", param="file") from None
         finally:
             with suppress(ValueError):  # it is still on a thread only if the server is exiting
                 steps.close()

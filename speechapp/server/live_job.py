@@ -9,8 +9,10 @@ from dataclasses import dataclass
 
 from speechapp.audio.raw import RawFormat
 from speechapp.engine.scheduler import Priority
+from speechapp.recognition.gaps import Gap
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.stream import Stream
+from speechapp.server.refusals import Refusal
 from speechapp.server.service import Service
 from speechapp.transcript import Segment
 
@@ -52,6 +54,7 @@ class LiveJob:
         self._stream: Stream | None = None  # made by the first audio, so an idle client costs nothing
         self._waiting = b""  # less than a step
         self._fed = 0.0
+        self._reported: Gap | None = None
 
     @property
     def seconds(self) -> float:
@@ -69,6 +72,14 @@ class LiveJob:
     async def flush(self) -> list[Segment]:
         """Make all that has arrived final."""
         return await self._service.run(self._flush) if self._stream or self._waiting else []
+
+    def left_out(self) -> Refusal | None:
+        """Why speech has been left out since this was last asked, if any has."""
+        gaps = self._stream.gaps if self._stream else ()
+        if not gaps or gaps[-1] is self._reported:
+            return None
+        self._reported = gaps[-1]
+        return Refusal(f"speech was left out: it is {gaps[-1].cause}", "unsupported_language")
 
     def restart(self, options: DecodingOptions, audio: RawFormat) -> None:
         """Forget all that is not final. The clock goes on."""

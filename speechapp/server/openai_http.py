@@ -50,16 +50,12 @@ def routes(service: Service) -> list[Route]:
     async def get_model(request: Request) -> Response:
         return JSONResponse(model)
 
-    async def translate(request: Request) -> Response:
-        message = "speechapp does not translate; /v1/audio/transcriptions gives the words in the language spoken"
-        raise Refusal(message, "translation_not_supported")
-
     return [
         Route("/health", health),
         Route("/v1/models", list_models),
         Route("/v1/models/{name:path}", get_model),
         Route("/v1/audio/transcriptions", Transcriptions(service), methods=["POST"]),
-        Route("/v1/audio/translations", translate, methods=["POST"]),
+        Route("/v1/audio/translations", Transcriptions(service, translate=True), methods=["POST"]),
     ]
 
 
@@ -76,8 +72,8 @@ def error_response(error: Exception) -> Response:
 class Transcriptions:
     """An ASGI application, not a handler, since the upload must last as long as a streamed reply."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, translate: bool = False) -> None:
+        self._service, self._translate = service, translate or service.defaults.translate
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with suppress(ClientDisconnect, TimeoutError, asyncio.CancelledError):  # the last: the server is exiting
@@ -102,7 +98,7 @@ class Transcriptions:
             message = "known speakers are not supported; without them, speakers are labelled A, B and so on"
             raise Refusal(message, "unsupported_parameter", param="known_speaker_references")
         speakers = "auto" if form.response_format == "diarized_json" else None
-        job = FileJob(service, path, replace(service.decoding(form), speakers=speakers))
+        job = FileJob(service, path, replace(service.decoding(form), speakers=speakers, translate=self._translate))
         segments = await held.enter_async_context(aclosing(job.segments()))
         if form.stream:  # the status waits for the first segment, so that a bad file gets an ordinary error reply
             first = await race(anext(segments, None), _disconnection(request))
@@ -168,7 +164,7 @@ def _response(job: FileJob, form: Form) -> Response:
         return PlainTextResponse(render_text(transcript, TEXT_FORMATS[form.response_format]), headers=headers)
     body = _summary(job, form) | {"usage": usage(job.seconds)}
     if form.response_format != "json":
-        body |= {"task": "transcribe", "duration": round(job.seconds, 3)}
+        body |= {"task": job.task, "duration": round(job.seconds, 3)}
     if form.response_format == "diarized_json":
         body["segments"] = _diarized_segments(job)
     elif form.response_format == "verbose_json":

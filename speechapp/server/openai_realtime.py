@@ -192,6 +192,8 @@ class Session:
         message |= {"status": "completed", "content": [{"type": "input_audio", "transcript": None}]}
         await self._send("conversation.item.added", item=message, previous_item_id=previous)
         await self._send("conversation.item.done", item=message, previous_item_id=previous)
+        if refusal := self._job.left_out():
+            await self._send("error", error=refusal.for_openai())
         await self._send(
             f"{TRANSCRIPTION}.completed",
             item_id=item.id,

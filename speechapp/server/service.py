@@ -5,7 +5,6 @@ All of it is used from the event loop, so it needs no locks. Which thread gets t
 
 import asyncio
 import math
-import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ import anyio
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.errors import InvalidInputError
+from speechapp.languages.codes import is_traditional_chinese, short_code
 from speechapp.languages.identification import identify
 from speechapp.models.catalogue import find_source
 from speechapp.recognition.options import DecodingOptions
@@ -40,7 +40,7 @@ class Service:
     def __init__(self, recognizer: "Recognizer", defaults: DecodingOptions, limits: Limits) -> None:
         self.recognizer, self.defaults, self.limits = recognizer, defaults, limits
         self.source = find_source(recognizer.model_name)
-        self.model = Path(self.source.name).name if self.source.folder else self.source.name  # never a path
+        self.model = _public_name(self.source.name)
         self.under_way: Counter[str] = Counter()
         self._threads = ThreadPoolExecutor(limits.files + limits.streams, "request")  # so that no request waits for one
         self._steps: set[asyncio.Future[Any]] = set()  # the work that is on those threads
@@ -48,12 +48,18 @@ class Service:
         self._waits: dict[asyncio.Timeout, bool] = {}  # for a live client, and whether it is in the middle of a turn
 
     def warm_up(self) -> None:
-        """Load all that a request may need, so that none waits for it or starts a download."""
+        """Load what the server's own options need. A request that needs more never starts a download."""
         stream = self.recognizer.open_stream(replace(self.defaults, gate=False))
         stream.feed(bytes(SAMPLE_RATE))
         stream.finish()
         self.recognizer.open_stream(self.defaults, from_file=True)
         identify("Guten Morgen", self.recognizer.languages)  # plain English would not load the identifier
+        self.recognizer.may_download = False
+
+    def model_for(self, options: DecodingOptions, spoken: str | None = None) -> str:
+        """The model that hears that language: `auto` has several."""
+        language = options.language or (spoken if spoken in self.recognizer.languages else None)
+        return _public_name(self.recognizer.model_for(replace(options, language=language)))
 
     def decoding(self, asked: Transcription) -> DecodingOptions:
         """The server's own options, with what one request adds to them. Any model's name means the served one."""
@@ -62,12 +68,13 @@ class Service:
             hints = clean_hints([*(asked.keywords or ()), *names, *self.defaults.hints])
         except InvalidInputError as error:
             raise Refusal(str(error), param="keywords") from None
-        language = self._language([asked.language or "", *(asked.languages or ())])
-        return replace(self.defaults, hints=hints, language=language)
+        tags = [asked.language or "", *(asked.languages or ())]
+        traditional = self.defaults.traditional or any(map(is_traditional_chinese, tags))
+        return replace(self.defaults, hints=hints, language=self._language(tags), traditional=traditional)
 
     def _language(self, tags: Sequence[str]) -> str | None:
         """The one that the model knows among tags such as `de` and `en-GB`. If it knows several, it chooses."""
-        codes = {re.split("[-_]", tag.strip().lower())[0] for tag in tags} - {"", "auto"}
+        codes = set(map(short_code, tags)) - {"", "auto"}
         if not codes:
             return self.defaults.language
         if not (known := codes.intersection(self.recognizer.languages)):
@@ -149,6 +156,11 @@ class Service:
             return now + self.limits.idle_seconds
         last_call = self._stopped_at + LAST_WORDS_SHARE * self.limits.stop_seconds
         return min(now + SILENT_CLIENT, last_call) if in_turn else now
+
+
+def _public_name(model: str) -> str:
+    """Never a path."""
+    return Path(model).name if Path(model).is_absolute() else model
 
 
 async def race(*awaitables: Awaitable[T]) -> T:

@@ -141,6 +141,8 @@ class Connection:
 
     async def _finish(self) -> None:
         await self._add(await self._job.flush())
+        if refusal := self._job.left_out():  # the protocol has no warnings, and half a command may do harm
+            raise refusal
         transcript = await self._service.run(self._service.recognizer.transcript_of, self._finals, self._job.options)
         self._job.restart(self._service.defaults, self._job.audio)
         self._started, self._next_options = None, self._service.defaults

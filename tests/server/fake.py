@@ -19,6 +19,9 @@ class FakeRecognizer:
         self.streams = []
         self.before_feed = lambda stream: None
 
+    def model_for(self, options):
+        return self.model_name
+
     def open_stream(self, options, sample_rate=RATE, from_file=False):
         stream = FakeStream(self, options, sample_rate, Priority.FILE if from_file else Priority.LIVE)
         self.streams.append(stream)
@@ -30,6 +33,7 @@ class FakeRecognizer:
 
 class FakeStream:
     batch_samples = 8000
+    gaps = ()
 
     def __init__(self, recognizer, options, sample_rate, priority):
         self.options, self.priority = options, priority

@@ -154,9 +154,11 @@ def test_a_requests_language_comes_before_the_servers(fake, fields, language):
     assert fake.streams[0].options.language == language
 
 
-def test_translation_is_refused_clearly(server):
-    with server.client() as client, pytest.raises(openai.BadRequestError, match="does not translate"):
-        client.audio.translations.create(file=SPEECH, model="whisper-1")
+def test_only_the_route_for_translations_translates(server, fake):
+    with server.client() as client:
+        reply = client.audio.translations.create(file=SPEECH, model="whisper-1", response_format="verbose_json")
+    assert (reply.text, reply.task, server.transcribe(SPEECH).text) == (TEXT, "translate", TEXT)
+    assert [stream.options.translate for stream in fake.streams] == [True, False]
 
 
 def test_other_routes_and_methods_get_the_error_shape(server):
