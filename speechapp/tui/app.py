@@ -18,7 +18,7 @@ from speechapp.audio.microphone import Microphone
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import clock, duration, printable
 from speechapp.formats.runs import Record, Rename, Scratch, Title
-from speechapp.jobs.live.events import Event, Finished, Notice, Partial, Ready, Status
+from speechapp.jobs.live.events import Event, Finished, Hearing, Notice, Partial, Ready, Status
 from speechapp.jobs.live.interrupts import Interrupts
 from speechapp.jobs.live.run import LiveRun
 from speechapp.jobs.live.run_text import RunText
@@ -75,7 +75,7 @@ class LiveApp(TranscriptApp[TranscriptView]):
         self.loading_line.step = Step("Starting")
         self._partials: dict[str | None, Segment | None] = {}
         self._interrupts = interrupts or Interrupts(live)
-        self._loaded: Ready | None = None
+        self._hearing: Hearing | None = None
         self._picked: Device | None = None
         self._shown_warnings: tuple[str, ...] = ()
         self._finished = self._quitting = False
@@ -106,9 +106,11 @@ class LiveApp(TranscriptApp[TranscriptView]):
         match event := message.event:
             case Step():
                 self.loading_line.step = event
-            case Ready():
-                self.loading_line.step, self._loaded = None, event
+            case Hearing():
+                self.loading_line.step, self._hearing = None, event
                 self._show_summary()
+            case Ready():
+                pass
             case Partial():
                 self._partials[event.party] = event.segment
                 self._show_partials()
@@ -172,12 +174,8 @@ class LiveApp(TranscriptApp[TranscriptView]):
 
     def _show_summary(self) -> None:
         heading = [self.text.title or "speechapp"]
-        if self._loaded:
-            heard = (entry.language for entry in reversed(self.text.entries) if isinstance(entry, Segment))
-            heading += [
-                Path(self._loaded.model).name,
-                f"language: {next(heard, None) or self._loaded.language or 'any'}",
-            ]
+        if self._hearing:
+            heading += [Path(self._hearing.model).name, f"language: {self._hearing.language or 'any'}"]
         self.view.border_title = Content(printable(" · ".join(heading)))
         words = sum(self._counts)
         parts = [f"{words:,} word{'s' * (words != 1)}", "autosave on" if self.live.is_saved else "not saving"]

@@ -10,10 +10,10 @@ from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.formats import runs
 from speechapp.formats.display import clock, duration
 from speechapp.formats.runs import Gap, Scratch
-from speechapp.jobs.live.events import Event, Finished, Notice, Partial, Ready, Status
+from speechapp.jobs.live.events import Event, Finished, Hearing, Notice, Partial, Ready, Status
 from speechapp.jobs.live.interrupts import Interrupts
 from speechapp.jobs.live.run import LiveRun
-from speechapp.progress import Step
+from speechapp.progress import Progress, Step
 from speechapp.transcript import Segment
 
 POLL_SECONDS = 0.1
@@ -26,7 +26,7 @@ def print_run(run: LiveRun, interrupts: Interrupts, jsonl: bool) -> None:
     printer = LinePrinter(run, jsonl)
     run.start()
     with ExitStack() as loading:
-        progress = loading.enter_context(loading_progress())
+        progress: Progress | None = None  # only while a model loads
         while not interrupts.impatient:
             printer.report(run.status(), interrupted=interrupts.count > 0)
             try:
@@ -35,9 +35,11 @@ def print_run(run: LiveRun, interrupts: Interrupts, jsonl: bool) -> None:
                 continue
             if isinstance(event, Step):
                 with suppress(OSError):
+                    progress = progress or loading.enter_context(loading_progress())
                     progress(event)
                 continue
             with suppress(OSError):
+                progress = None
                 loading.close()
             if isinstance(event, Finished):
                 break
@@ -55,15 +57,20 @@ class LinePrinter:
         self._reminded = -REMINDER_SECONDS
         self._said_finishing = False
         self._is_ready = False
+        self._model = ""
 
     def show(self, event: Event) -> None:
         match event:
-            case Ready(model):
+            case Hearing(model, language):
+                if self._is_ready and model != self._model:
+                    note(f"the language is {language}, so the model is now {model}")
+                self._model = model
+            case Ready():
                 self._is_ready = True
                 self._record({"type": "ready", "version": runs.VERSION})
                 if not self._run.is_replay:
                     names = " and ".join(repr(source.name) for source in self._run.sources)
-                    note(f"listening to {names} with {model}; Ctrl-C stops")
+                    note(f"listening to {names} with {self._model}; Ctrl-C stops")
             case Partial(segment, seconds, party):
                 self._record(runs.partial_fields(segment, seconds, party))
             case Segment() if not self._jsonl:

@@ -17,7 +17,7 @@ from speechapp.audio.recent import RecentAudio
 from speechapp.formats.runs import Gap, Party, Record, Scratch, Speaker
 from speechapp.jobs.live import echo
 from speechapp.jobs.live.backlog import Break
-from speechapp.jobs.live.events import Notice, Partial
+from speechapp.jobs.live.events import Hearing, Notice, Partial
 from speechapp.jobs.live.language import LanguageWatch
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.parties import ME
@@ -69,6 +69,7 @@ class Side:
         self._offset = 0.0  # of the run's clock from the stream's, which leaves out the gaps
         self._stream_position = 0
         self._labels = {name: name for name in names_in_use(decoding)}  # the run's for each of the stream's
+        self._warned = 0  # how many of the stream's warnings have been passed on
         self._used_labels = {segment.speaker for segment in written}
 
     @property
@@ -101,6 +102,11 @@ class Side:
             if isinstance(event, Segment) and (words := self.unsaved_words(event)):
                 self.unjudged.append(replace(event, words=words))
                 self.recent_words.extend(words if self.party.is_playback else ())
+
+    def new_warnings(self) -> Sequence[str]:
+        new = self.transcriber.stream.warnings[self._warned :]
+        self._warned += len(new)
+        return new
 
     def unsaved_words(self, segment: Segment) -> tuple[Word, ...]:
         words = (replace(word, start=word.start + self._offset, end=word.end + self._offset) for word in segment.words)
@@ -138,6 +144,9 @@ class Conversation:
                 spoken[self._party_of.get(record.speaker, 0)].append(record)
         self.sides = [Side(party, recognizer, options, own) for party, own in zip(parties, spoken, strict=True)]
         self._language = LanguageWatch(options.decoding, recognizer.languages)
+        self._recognizer, self._decoding = recognizer, options.decoding
+        only_language = recognizer.languages[0] if len(recognizer.languages) == 1 else None
+        self.hearing = Hearing(recognizer.model_for(options.decoding), options.decoding.language or only_language)
         self._playback = [side for side in self.sides if side.party.is_playback]
 
     @property
@@ -166,6 +175,10 @@ class Conversation:
         self._language.sound_seconds += self.hearing_speech * len(item) / SAMPLE_RATE / len(self.sides)
         return [*self._advance(), *self._language.warning()]
 
+    def forget_speed(self) -> None:
+        for side in self.sides:
+            side.transcriber.forget_speed()
+
     def finish(self) -> list[Output]:
         """After each party's last break."""
         return [*self._language.warning(at_end=True)]
@@ -185,6 +198,7 @@ class Conversation:
             if any(other.settled < side.waiting[0].start for other in self.sides if other is not side):
                 break
             outputs += self._release(side)
+        outputs += [Notice(warning) for side in self.sides for warning in side.new_warnings()]
         outputs += [partial for side in self.sides if side.has_changed for partial in self._show(side)]
         if (settled := self.settled) < math.inf:
             for side in self.sides:
@@ -224,6 +238,9 @@ class Conversation:
             for step in steps
         ]
         self._language.add(segment)
+        if segment.language not in (None, self.hearing.language):
+            as_spoken = replace(self._decoding, language=self._decoding.language or segment.language)
+            self.hearing = Hearing(self._recognizer.model_for(as_spoken), segment.language)
         if len(self.sides) > 1 and self._party_of.get(segment.speaker) != (party := self.sides.index(side)):
             self._party_of[segment.speaker] = party
             outputs.insert(0, Speaker(str(segment.speaker), party))

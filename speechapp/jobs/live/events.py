@@ -11,8 +11,13 @@ from speechapp.transcript import Segment
 class Ready:
     """The models are warm."""
 
+
+@dataclass(frozen=True)
+class Hearing:
+    """Comes whenever either changes, and whenever a model has loaded: `auto` may load one in the middle of a run."""
+
     model: str  # the one that runs, so never "auto"
-    language: str | None  # None: any that it knows
+    language: str | None  # of the latest final, or before that the one chosen. None: any that the model knows
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Finished:
     error: Exception | None = None
 
 
-Event = Step | Ready | Partial | Record | Notice | Finished  # a Segment is a final, and it is on disk already
+Event = Step | Hearing | Ready | Partial | Record | Notice | Finished  # a Segment is a final, and it is on disk already
 
 
 @dataclass(frozen=True)

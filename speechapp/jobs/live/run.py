@@ -16,7 +16,7 @@ from speechapp.formats.runs import Entry, Gap, Record, Title
 from speechapp.jobs.live.autosave import Autosave
 from speechapp.jobs.live.backlog import Break
 from speechapp.jobs.live.conversation import Conversation, Output
-from speechapp.jobs.live.events import Finished, Notice, Partial, Ready, Status
+from speechapp.jobs.live.events import Finished, Hearing, Notice, Partial, Ready, Status
 from speechapp.jobs.live.inputs import Inputs
 from speechapp.jobs.live.journal import Journal
 from speechapp.jobs.live.options import LiveOptions
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 CAUGHT_UP_SECONDS = 0.1
 UNREAD_EVENTS = 100  # with this many in the queue, no one is watching for partials
 SLOW_LAG_SECONDS = 3.0
+# Each knows the same languages as the slower one.
+FASTER_MODELS = {"large": "base", "whisper": "whisper-small", "whisper-small": "whisper-base"}
 
 Loader = Callable[[ModelOptions, Progress], "Recognizer"]
 
@@ -49,6 +51,7 @@ class LiveRun:
         self.error: Exception | None = None
         self.is_fetching = False  # a model is being downloaded or packed, which no one who quits should wait for
         self._load = load
+        self._hearing: Hearing | None = None  # None while a model loads
         self._hearing_speech = False
         self._cure = ""  # for an engine that is too slow, while it is
         self._inference = threading.Thread(target=self._run, name="inference", daemon=True)
@@ -151,37 +154,37 @@ class LiveRun:
         self._report_loading(Step(f"Loading {find_source(self.options.model.model).name}"))
         recognizer = self._load(self.options.model, self._report_loading)
         conversation = Conversation(recognizer, self.options, self.parties)
-        self.is_fetching = False
-        only_language = recognizer.languages[0] if len(recognizer.languages) == 1 else None
-        self.events.put(Ready(recognizer.model_name, self.options.decoding.language or only_language))
+        self._report_hearing(conversation)
+        self.events.put(Ready())
         if self.is_replay:
             self._inputs.captures[0].start()
         others = finish_killed_runs(recognizer, self.options.model, lambda model: self._load(model, no_progress))
         with closing(others) as recovery:
-            self._transcribe(conversation, recovery, self._cure_for(recognizer))
+            self._transcribe(conversation, recovery)
             self._finish_saving(self.options.keep_audio)
             while self._recover_a_step(recovery):
                 pass
 
     def _report_loading(self, step: Step) -> None:
-        self.is_fetching = step.fetches
+        self.is_fetching, self._hearing = step.fetches, None
         self.events.put(step)
 
-    def _cure_for(self, recognizer: "Recognizer") -> str:
-        """What is less work. `base` is no cure for someone who needs more than English."""
-        if len(recognizer.languages) > 1 and self.options.decoding.context != "long":
-            return "--context long is less work, with later finals"
-        is_lightest = len(recognizer.languages) > 1 or recognizer.model_name == BASE.name
-        return "Close other programs" if is_lightest else f"--model {BASE.name} is faster"
+    def _report_hearing(self, conversation: Conversation) -> None:
+        if self._hearing is None:
+            conversation.forget_speed()  # the time that loading took says nothing of it
+        if (hearing := conversation.hearing) != self._hearing:
+            self.is_fetching, self._hearing = False, hearing
+            self.events.put(hearing)
+        self._cure = _less_work(hearing, self.options.decoding.context) if conversation.too_slow else ""
 
-    def _transcribe(self, conversation: Conversation, recovery: Iterator[str], cure: str) -> None:
+    def _transcribe(self, conversation: Conversation, recovery: Iterator[str]) -> None:
         """Older runs are finished, and partials made, only while no audio is waiting."""
         inputs, recovering = self._inputs, True
         while inputs.unfinished:
             taken, done_with = inputs.take(0 if recovering else READ_TIMEOUT), []
             if taken:
                 self._publish(conversation.take(taken))
-                self._hearing_speech, self._cure = conversation.hearing_speech, cure * conversation.too_slow
+                self._hearing_speech = conversation.hearing_speech
             if taken and not isinstance(taken.item, Gap | Break):
                 inputs.count_as_heard(taken.party, taken.item)
                 done_with = inputs.release(conversation.settled)
@@ -189,10 +192,12 @@ class LiveRun:
                 if autosave:
                     autosave.discard(() if self.options.keep_audio else done_with)
                     autosave.retry()
+            caught_up = inputs.lag <= CAUGHT_UP_SECONDS and not inputs.ended and not conversation.too_slow
             if recovering and not taken:
                 recovering = self._recover_a_step(recovery)
-            elif inputs.lag <= CAUGHT_UP_SECONDS and not inputs.ended and self.events.qsize() <= UNREAD_EVENTS:
+            elif caught_up and self.events.qsize() <= UNREAD_EVENTS:
                 self._publish(conversation.guess(starved=not taken))
+            self._report_hearing(conversation)
         self._publish(conversation.finish())
 
     def _recover_a_step(self, recovery: Iterator[str]) -> bool:
@@ -215,3 +220,10 @@ class LiveRun:
             if autosave:
                 whole_audio = all(backlog.is_whole for backlog in self._inputs.backlogs)
                 autosave.finish(self.parties, self._inputs.seconds, keep_audio, whole_audio)
+
+
+def _less_work(hearing: Hearing, context: str | None) -> str:
+    if hearing.model in FASTER_MODELS:
+        return f"--model {FASTER_MODELS[hearing.model]} is faster, with more errors"
+    can_lengthen = context != "long" and hearing.model != BASE.name
+    return "--context long is less work, with later finals" if can_lengthen else "Close other programs"

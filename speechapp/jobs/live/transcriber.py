@@ -36,6 +36,9 @@ class LiveTranscriber:
         """The time that the latest audio took to transcribe, partials aside, over the time that it took to say."""
         return self._work / self._audio if self._audio >= FEWEST_SECONDS else 0.0
 
+    def forget_speed(self) -> None:
+        self._audio = self._work = 0.0
+
     def feed(self, samples: "Audio") -> list[Segment | Partial]:
         before, began = self.stream.seconds, time.perf_counter()
         finals = self.stream.feed(samples)
