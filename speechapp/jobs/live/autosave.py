@@ -165,7 +165,7 @@ class Autosave:
             return  # a crash came just after it was written
         encoded = self.run.waiting_audio / self.run.kept_audio.name  # here, a draft that is cut short goes with the run
         try:
-            with replacing(encoded) as draft:
+            with replacing(encoded, FILE_MODE) as draft:
                 draft.touch(FILE_MODE)
                 with soundfile.SoundFile(draft, "w", SAMPLE_RATE, len(folders), "PCM_16", format="FLAC") as flac:
                     for blocks in itertools.zip_longest(*map(_whole_seconds, folders), fillvalue=NO_SAMPLES):
