@@ -25,6 +25,14 @@ _TOKEN = re.compile(
     rf"\d+(?:[.,]\d+)+|{_LETTER}+(?<=[nN])['’][tT]\b|(?:(?<!\S)\.)?{_LETTER}+|[{_UNSPACED}+#&@%$€£=]"  # "don't", ".NET"
 )
 _NOT_SHOWN = re.compile(r"<[^<>]*>|\{[^{}]*\}|(?<=<rt>)[^<]+")  # among a cue's words: tags, and how to say a name
+# What a player reads as syntax, and no row may change: the names of tags, keywords, and ASS's numbers.
+_OVERRIDE = r"\\p[1-9][^{}]*\}[^{\n]*|\\\w+(?:\([^)]*\))?(?=[^{}\n]*\})"  # a drawing, or any other tag in braces
+_VTT_SYNTAX = re.compile(
+    rf"(</?(?:[ibuscv]|font|lang|ruby|rt)\b\.?|<[\d:.]+>|{_OVERRIDE}|^(?:WEBVTT|NOTE|STYLE|REGION)\b)", re.MULTILINE
+)
+_ASS_SYNTAX = re.compile(
+    rf"({_OVERRIDE}|^\[.*|^Format:.*|^(?:Style|Dialogue|Comment):|(?:^|,|(?<=:) )[-\d.:]+(?=,|$))", re.MULTILINE
+)
 
 
 class Token(NamedTuple):
@@ -84,12 +92,14 @@ class Replacements:
 
     def transcript(self, transcript: Transcript) -> Transcript:
         """As `apply`, and in all else that a transcript carries."""
-        file = transcript.subtitle_file
+        if file := transcript.subtitle_file:
+            syntax = _ASS_SYNTAX if file.format == "ass" else _VTT_SYNTAX
+            file = replace(file, header=self._around(syntax, file.header), footer=self._around(syntax, file.footer))
         return replace(
             transcript,
             segments=tuple(self.apply(map(self._with_hidden_text, transcript.segments))),
             notes=tuple(replace(note, text=self.text(note.text)) for note in transcript.notes),
-            subtitle_file=file and replace(file, header=self.text(file.header), footer=self.text(file.footer)),
+            subtitle_file=file,
         )
 
     def may_span(self, before: Sequence[str], following: str | None) -> bool:
@@ -163,9 +173,14 @@ class Replacements:
         """A cue's name, notes, style and tags are not shown, and can name someone all the same."""
         if not (cue := segment.subtitle):
             return segment
-        markup = _NOT_SHOWN.sub(lambda found: self.text(found[0]), cue.markup)
-        identifier, event, notes = (text and self.text(text) for text in (cue.identifier, cue.event, cue.notes))
+        markup = _NOT_SHOWN.sub(lambda found: self._around(_VTT_SYNTAX, found[0]), cue.markup)
+        syntax = _ASS_SYNTAX if cue.event else _VTT_SYNTAX
+        event, notes = self._around(syntax, cue.event), self._around(syntax, cue.notes)
+        identifier = cue.identifier and self.text(cue.identifier)
         return replace(segment, subtitle=replace(cue, markup=markup, identifier=identifier, event=event, notes=notes))
+
+    def _around(self, syntax: re.Pattern[str], text: str) -> str:
+        return "".join(part if at % 2 or not part else self.text(part) for at, part in enumerate(syntax.split(text)))
 
 
 def _tokens(words: Sequence[str]) -> Iterator[Token]:

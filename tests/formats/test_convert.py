@@ -291,3 +291,11 @@ def test_an_input_with_nothing_to_convert_is_named(saved, monkeypatch, arguments
     saved.with_name("empty.srt").touch()
     result = convert(*arguments)
     assert (result.exit_code, cause in result.stderr) == (status, True)
+
+
+@pytest.mark.parametrize("name", ["vtt", "ass"])
+def test_a_row_for_a_word_that_is_also_syntax_leaves_the_syntax_alone(tmp_path, name):
+    (path := tmp_path / f"film.{name}").write_text(DIALOGUE if name == "vtt" else STYLED_ASS, encoding="utf-8")
+    words = ("B", "U", "note", "webvtt", "start", "text", "style", "events", "dialogue", "0", "2", "10", "1920")
+    (tmp_path / "rows.csv").write_text("".join(f"{word},X\n" for word in words))
+    assert convert(path, "-f", name, "--replace", tmp_path / "rows.csv").stdout == convert(path, "-f", name).stdout

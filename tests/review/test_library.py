@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from speechapp import Transcript
+from speechapp.cli.terminal import review_screen
 from speechapp.jobs.batch.origin import Origin
 from speechapp.jobs.batch.outputs import OutputOptions, Outputs
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.jobs.review.library import Library
 from speechapp.recognition.options import DecodingOptions
-from speechapp.tui.library.app import LibraryApp, Place
+from speechapp.tui.library.app import Choice, LibraryApp, Place
 from tests.batch.commands import contents, put
 from tests.batch.test_corrections import files_with
 from tests.formats.speech import said
@@ -94,3 +95,18 @@ async def test_a_speaker_is_renamed_in_all_and_undo_spares_a_later_edit(folder, 
         await screen.press("u")
         await screen.shows("edited since")
     assert files_with("Ann", folder) == ["talk.json"]
+
+
+def test_a_review_from_the_list_reaches_the_other_formats(folder, monkeypatch):
+    library = Library(folder, None, None, ModelOptions(), DecodingOptions())
+    choices = iter([Choice(library.items[-1]), None])
+
+    def shown(app):
+        if isinstance(app, LibraryApp):
+            return next(choices)
+        app.editor = editor_of(library.items[-1].transcript)
+        app.editor.replace_everywhere("Rogan", "Lee")
+
+    monkeypatch.setattr(review_screen, "_shown", shown)
+    review_screen.browse(library, None, None)
+    assert "I am Lee." in (folder / "day 2" / "visit.txt").read_text()

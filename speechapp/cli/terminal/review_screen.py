@@ -49,6 +49,7 @@ def review_run(run: SavedRun, audio: Path | None, theme: str | None, track: int 
 
 def browse(library: "Library", track: int | None, theme: str | None) -> None:
     """The list of a folder's recordings and the review of one of them take turns."""
+    from speechapp.jobs.review.bulk_edits import update_other_formats
     from speechapp.tui.library.app import LibraryApp, Place
     from speechapp.tui.review.app import ReviewApp
 
@@ -71,6 +72,8 @@ def browse(library: "Library", track: int | None, theme: str | None) -> None:
         if app.transcribing:
             app.transcribing.join()  # it stops after its next few seconds of audio
         place.problems += [str(app.error)] if app.error else []
+        if app.editor and app.editor.is_edited and item.transcript:
+            place.problems += update_other_formats(item)
         is_stuck |= listening.is_stuck
         library.look()
     if library.step:

@@ -59,13 +59,21 @@ def apply(items: Sequence[Item], action: Action) -> Applied:
                 if (count := action(editor)) and editor.is_edited:
                     applied.count += count
                     applied.earlier[path] = before, digest(path.read_bytes())
-                    behind, stem = follow_json(path), path.with_suffix("")
-                    beside = {*item.transcripts, *filter(Path.exists, (Path(f"{stem}.{name}") for name in FORMATS))}
-                    own = {*behind, *beside - {path, *unedited_outputs(stem)}}
-                    applied.problems += (f"{each.name} is your own, so it was left alone" for each in sorted(own))
+                    applied.problems += update_other_formats(item)
         except (SpeechappError, OSError) as error:
             applied.problems.append(str(error))
     return applied
+
+
+def update_other_formats(item: Item) -> list[str]:
+    """After its transcript was corrected. Returns the problems."""
+    try:
+        behind, stem = follow_json(item.path), item.path.with_suffix("")
+    except SpeechappError as error:
+        return [str(error)]
+    beside = {*item.transcripts, *filter(Path.exists, (Path(f"{stem}.{name}") for name in FORMATS))}
+    own = {*behind, *beside - {item.path, *unedited_outputs(stem)}}
+    return [f"{each.name} is your own, so it was left alone" for each in sorted(own)]
 
 
 def undo(applied: Applied) -> list[str]:
