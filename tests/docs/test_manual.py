@@ -27,7 +27,7 @@ PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md",
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 CLIPS = {"talk.m4a": "visitor", "lectures/1.m4a": "hello", "lectures/2.m4a": "hello"}
 NEVER_END = {"dictate", "live", "open", "serve"}
-OTHERS_FLAGS = {"--help", "--only-binary", "--platform"}
+OTHERS_FLAGS = {"--help", "--only-binary", "--platform", "--task"}
 
 
 def blocks(page, *kinds):
