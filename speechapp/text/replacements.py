@@ -20,7 +20,9 @@ MIN_SIMILARITY = 0.7  # of a near miss: one wrong letter in four, or two in seve
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters is a token. Combining marks belong to a word.
 _UNSPACED = HAN + KANA + THAI
-_LETTER = rf"(?:(?![{_UNSPACED}\u02bc])[^\W_]|[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+_LETTER = (
+    rf"(?:(?![{_UNSPACED}\u02bc])[^\W_]|[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+)
 _TOKEN = re.compile(
     rf"\d+(?:[.,]\d+)+|{_LETTER}+(?<=[nN])['’][tT]\b|(?:(?<!\S)\.)?{_LETTER}+|[{_UNSPACED}+#&@%$€£=]"  # "don't", ".NET"
 )

@@ -12,8 +12,8 @@ from speechapp.engine.checkpoint import Checkpoint
 from speechapp.engine.kernels.cached_attention import KeyValueCache
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.engine.whisper import checkpoint
+from speechapp.engine.whisper.calibration import Calibration
 from speechapp.engine.whisper.decoder import Rows
-from speechapp.engine.whisper.encoder import merged_frames
 from speechapp.engine.whisper.network import FRAME_SAMPLES
 from speechapp.models.catalogue import find_source
 from speechapp.models.loading import load_network
@@ -71,10 +71,11 @@ def test_the_encoder_matches_its_twin(tmp_path, int8, tolerance):
 
 def test_merged_silence_is_exact_where_its_frames_are_alike(tmp_path):
     encoder = read(save_seeded(tmp_path)).encoder
-    encoder = replace(encoder, positions=encoder.positions[np.arange(FRAMES).clip(max=5)])
+    encoder = replace(encoder, positions=encoder.positions[np.arange(FRAMES).clip(max=5)], sinks=np.array([52]))
     features = np.random.default_rng(1).standard_normal((2 * FRAMES, BANDS), np.float32)
     features[10:] = 0
-    assert len(merged_frames(FRAMES, 5)[0]) < FRAMES - 10
+    counts = dict(zip(*encoder.merged_frames(5), strict=True))
+    assert (len(counts) < FRAMES - 10, counts[52], sum(counts.values())) == (True, 1, FRAMES)
     assert error(encoder(features, WORK, 5)[:5], encoder(features, WORK)[:5]) < 0.002
 
 
@@ -95,6 +96,12 @@ def test_steps_of_several_windows_match_a_twin_with_no_cache(tmp_path, int8, tol
 def test_with_no_alignment_heads_the_upper_layers_serve(tmp_path, heads):
     layers = read(save_seeded(tmp_path, {"alignment_heads": heads})).decoder.layers
     assert [layer.alignment_heads for layer in layers] == [(), ((0, 1),)]
+
+
+def test_calibration_finds_a_frame_that_is_far_larger_than_the_rest():
+    x = np.random.default_rng(0).standard_normal((100, WIDTH), np.float32)
+    x[[3, 70]] *= 30
+    assert Calibration(x, 10, WORK).sinks().tolist() == [68, 69, 70, 71, 72]
 
 
 def test_a_checkpoint_of_the_wrong_shape_is_refused(tmp_path):

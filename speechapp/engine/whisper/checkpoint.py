@@ -1,19 +1,22 @@
 """Reads transformers' WhisperForConditionalGeneration, a layer at a time. Its names and quirks stop at this file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from speechapp.engine import CheckpointError
 from speechapp.engine.checkpoint import Checkpoint, read_json
+from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.cached_attention import HEAD_SIZE
 from speechapp.engine.kernels.packing import BLOCK, Linear, Norm, pack
+from speechapp.engine.kernels.workspace import Workspace
 from speechapp.engine.layers import Attention, CrossAttention, FeedForward, TransformerLayer, pack_convolution
+from speechapp.engine.whisper.calibration import Calibration, Weights, probe_samples
 from speechapp.engine.whisper.decoder import Decoder, DecoderLayer
 from speechapp.engine.whisper.encoder import Encoder
 from speechapp.engine.whisper.features import LogMel
-from speechapp.engine.whisper.network import Tokens, Whisper
+from speechapp.engine.whisper.network import FRAME_SAMPLES, Tokens, Whisper
 from speechapp.engine.whisper.tokens import read_tokens
 
 FILES = (("tokenizer.json", "vocab.json"), ("tokenizer.json", "added_tokens.json"))
@@ -33,11 +36,15 @@ def read(source: Checkpoint, int8: bool) -> Whisper:
     generation = read_json(path) if path.exists() else {}
     tokens = read_tokens(source.folder, {"vocab_size": source.setting("vocab_size")} | source.config | generation)
     decoder = read_decoder(Part(source, "decoder", int8), generation.get("alignment_heads") or [])
-    encoder = read_encoder(Part(source, "encoder", int8))
-    language = tuned_language(generation, tokens)
+    part = Part(source, "encoder", int8)
     # The checkpoints with a cut-down decoder, turbo and the distilled ones, were trained further on transcripts alone.
-    translates = bool(tokens.languages) and len(decoder.layers) >= len(encoder.layers)
-    return Whisper(LogMel.of(source.setting("num_mel_bins")), encoder, decoder, tokens, language, translates)
+    translates = bool(tokens.languages) and len(decoder.layers) >= part.setting("layers")
+    log_mel, language = LogMel.of(source.setting("num_mel_bins")), tuned_language(generation, tokens)
+    network = Whisper(log_mel, read_encoder_ends(part), decoder, tokens, language, translates)
+    if int8:
+        return replace(network, encoder=with_calibrated_layers(network, part))
+    layers = tuple(map(part.layer, range(part.setting("layers"))))
+    return replace(network, encoder=replace(network.encoder, layers=layers))
 
 
 def tuned_language(generation: dict[str, Any], tokens: Tokens) -> str | None:
@@ -69,37 +76,55 @@ class Part:
     def norm(self, name: str) -> Norm:
         return self.source.norm(f"model.{self.name}.{name}", self.width)
 
-    def linear(self, name: str, outputs: int, inputs: int) -> Linear:
-        return self.source.linear(f"model.{self.name}.{name}", outputs, inputs, int8=self.int8)
+    def weights(self, name: str, outputs: int, inputs: int) -> Weights:
+        return self.source.joined([f"model.{self.name}.{name}"], outputs, inputs)
 
-    def projections(self, block: str, letters: str) -> Linear:
+    def packed(self, weights: Weights) -> Linear:
+        return pack(*weights, int8=self.int8)
+
+    def projections(self, block: str, letters: str) -> Weights:
         """Some of an attention's q, k and v, side by side. The keys have no bias."""
         weights = [self.tensor(f"{block}.{letter}_proj.weight", self.width, self.width) for letter in letters]
         biases = [
             np.zeros(self.width) if letter == "k" else self.tensor(f"{block}.{letter}_proj.bias", self.width)
             for letter in letters
         ]
-        return pack(np.concatenate(weights), np.concatenate(biases), int8=self.int8)
+        return np.concatenate(weights), np.concatenate(biases)
+
+    def unpacked_layer(self, index: int) -> tuple[int, tuple[Norm, Norm], tuple[Weights, ...], Activation]:
+        """Its heads, its norms and products in the order of their use, and its activation."""
+        name, width, wide = f"layers.{index}", self.width, self.setting("ffn_dim")
+        norms = self.norm(f"{name}.self_attn_layer_norm"), self.norm(f"{name}.final_layer_norm")
+        products = (
+            self.projections(f"{name}.self_attn", "qkv"),
+            self.weights(f"{name}.self_attn.out_proj", width, width),
+            self.weights(f"{name}.fc1", wide, width),
+            self.weights(f"{name}.fc2", width, wide),
+        )
+        return self.setting("attention_heads"), norms, products, self.source.activation("activation_function")
 
     def layer(self, index: int) -> TransformerLayer:
-        name, width, wide = f"layers.{index}", self.width, self.setting("ffn_dim")
-        output = self.linear(f"{name}.self_attn.out_proj", width, width)
-        expand, contract = self.linear(f"{name}.fc1", wide, width), self.linear(f"{name}.fc2", width, wide)
-        return TransformerLayer(
-            Attention(self.setting("attention_heads"), self.projections(f"{name}.self_attn", "qkv"), output),
-            self.norm(f"{name}.self_attn_layer_norm"),
-            FeedForward(expand, contract, self.source.activation("activation_function")),
-            self.norm(f"{name}.final_layer_norm"),
-        )
+        heads, norms, products, activation = self.unpacked_layer(index)
+        query_key_value, output, expand, contract = map(self.packed, products)
+        attention, feed_forward = Attention(heads, query_key_value, output), FeedForward(expand, contract, activation)
+        return TransformerLayer(attention, norms[0], feed_forward, norms[1])
 
 
-def read_encoder(part: Part) -> Encoder:
+def read_encoder_ends(part: Part) -> Encoder:
+    """All but its layers."""
     source, width = part.source, part.width
     first = pack_convolution(*source.joined(["model.encoder.conv1"], width, source.setting("num_mel_bins"), 3))
     second = pack_convolution(*source.joined(["model.encoder.conv2"], width, width, 3), stride=2)
     positions = part.tensor("embed_positions.weight", source.setting("max_source_positions"), width)
-    layers = tuple(map(part.layer, range(part.setting("layers"))))
-    return Encoder((first, second), positions, layers, part.norm("layer_norm"))
+    return Encoder((first, second), positions, (), part.norm("layer_norm"))
+
+
+def with_calibrated_layers(network: Whisper, part: Part) -> Encoder:
+    encoder, work, samples = network.encoder, Workspace(), probe_samples()[: network.window_samples // 2]
+    x = encoder.embed(network.features(samples, work), np.arange(len(encoder.positions)), work)
+    calibration = Calibration(x, len(samples) // FRAME_SAMPLES, work)
+    layers = tuple(calibration.layer(*part.unpacked_layer(index)) for index in range(part.setting("layers")))
+    return replace(encoder, layers=layers, sinks=calibration.sinks())
 
 
 def read_decoder(part: Part, alignment_heads: list[list[int]]) -> Decoder:
@@ -115,11 +140,12 @@ def read_decoder(part: Part, alignment_heads: list[list[int]]) -> Decoder:
 
     def layer(index: int) -> DecoderLayer:
         own, name = part.layer(index), f"layers.{index}.encoder_attn"
-        output = part.linear(f"{name}.out_proj", width, width)
+        output = part.packed(part.weights(f"{name}.out_proj", width, width))
+        query, key_value = (part.packed(part.projections(name, letters)) for letters in ("q", "kv"))
         return DecoderLayer(
             own.attention,
             own.attention_norm,
-            CrossAttention(heads, part.projections(name, "q"), part.projections(name, "kv"), output),
+            CrossAttention(heads, query, key_value, output),
             part.norm(f"{name}_layer_norm"),
             own.feed_forward,
             own.feed_forward_norm,
