@@ -12,6 +12,7 @@ import pytest
 from speechapp.audio.files import read_blocks
 from speechapp.recognition.whisper.model import WhisperModel
 
+GERMAN = "Wir treffen uns morgen vor dem alten Rathaus und gehen dann zusammen zum Bahnhof."
 TURKISH = "Bugün hava çok güzel ve biz arkadaşlarımızla birlikte uzun bir yürüyüş yapmak istiyoruz."
 
 

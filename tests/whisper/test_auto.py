@@ -17,11 +17,10 @@ from speechapp.recognition.auto import routing
 from speechapp.recognition.stretches import likeliest_path
 from speechapp.recognition.transducer.vocabulary import writable_languages
 from tests.clips import RATE, samples_of
-from tests.whisper.speaking import TURKISH, say, with_few_languages
+from tests.whisper.speaking import GERMAN, TURKISH, say, with_few_languages
 from training.gate import sounds
 
 HELLO, PAUSE = samples_of("hello"), np.zeros(RATE // 2, np.float32)
-GERMAN = "Wir treffen uns morgen vor dem alten Rathaus und gehen dann zusammen zum Bahnhof."
 
 
 class Shelf:
