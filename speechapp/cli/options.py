@@ -15,20 +15,21 @@ from speechapp.jobs.model_options import ModelOptions
 from speechapp.languages.codes import checked_language
 from speechapp.models.catalogue import AUTO, MODEL_NAMES, PARAKEET, auto_source, find_source
 from speechapp.models.choice import chosen_model
-from speechapp.recognition.options import CONTEXTS, MOST_SPEAKERS, DecodingOptions
+from speechapp.recognition.options import BACKENDS, CONTEXTS, MOST_SPEAKERS, DecodingOptions
 
 Command = Callable[..., Any]
 
 
 def model_options(command: Command) -> Command:
-    """Pass `--model`, `--threads` and `--precision` to the command as `model: ModelOptions`."""
+    """Pass `--model`, `--threads`, `--precision` and `--backend` to the command as `model: ModelOptions`."""
 
     @click.option("--model", metavar="NAME", help=_MODEL)
     @click.option("--threads", type=click.IntRange(1, 256), metavar="N", help="Default: one for each core.")
     @click.option("--precision", type=click.Choice(["int8", "float32"]), default="int8", show_default=True)
+    @click.option("--backend", type=click.Choice(BACKENDS), default="auto", show_default=True, help=_BACKEND)
     @functools.wraps(command)
-    def with_model(model: str | None, threads: int | None, precision: str, **rest: Any) -> Any:
-        return command(model=ModelOptions(_model_for(model), threads, precision), **rest)
+    def with_model(model: str | None, threads: int | None, precision: str, backend: str, **rest: Any) -> Any:
+        return command(model=ModelOptions(_model_for(model), threads, precision, backend), **rest)
 
     return with_model
 
@@ -94,6 +95,7 @@ def decoding_options(command: Command) -> Command:
 
 
 _MODEL = f"{MODEL_NAMES}, a hub id or a folder. Default: the one saved by `models use`, or else {AUTO}."
+_BACKEND = "auto: an NVIDIA GPU if there is one that works, and else the CPU."
 _LANGUAGE = "Keep to this language, such as de."
 _CONTEXT = "The windows' length: long ones are more accurate. Default: short when live, long for files."
 

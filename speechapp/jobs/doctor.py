@@ -16,6 +16,7 @@ from speechapp.audio.devices import SYSTEM, find_device, input_devices
 from speechapp.audio.level import FLOOR_DB, LevelMeter
 from speechapp.audio.microphone import Microphone
 from speechapp.audio.sources import DeviceError, Dropout
+from speechapp.engine.cuda import INSTALL, GpuError, NoGpuError, is_installed
 from speechapp.errors import SpeechappError
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Progress, Step
@@ -29,6 +30,7 @@ FAINT_DB = -60  # even a quiet room is louder than this
 WINDOW_SECONDS = 5
 KEEPS_UP_SECONDS = 2.5  # for a window: overlap, search and styling nearly double the work
 LOW_SPACE = 200e6  # bytes; an hour of backlog
+GPU_CURE = "Mend that, or use --backend cpu."
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ def examine(device: str | None, model: ModelOptions, progress: Progress) -> Iter
     yield from _audio(device, progress)
     yield _folder("Saved runs", data_folder(), "SPEECHAPP_DATA")
     yield _folder("Cache", cache_folder(), "SPEECHAPP_CACHE")
+    yield _gpu(model.backend)
     yield from _engine(model, progress)
 
 
@@ -99,6 +102,19 @@ def _folder(subject: str, folder: Path, variable: str) -> Finding:
     return fault(subject, detail, "Make room on that disk.") if free < LOW_SPACE else Finding(subject, detail)
 
 
+def _gpu(backend: str) -> Finding:
+    from speechapp.engine.cuda.discovery import find_cards
+
+    try:
+        names = ", ".join(card.name for card in find_cards())
+    except GpuError as error:
+        is_fine = backend == "cpu" or (backend == "auto" and isinstance(error, NoGpuError))
+        return Finding("GPU", error.cause, "" if is_fine else GPU_CURE, is_fault=backend == "cuda")
+    if backend == "cpu" or is_installed():
+        return Finding("GPU", names + ", not used" * (backend == "cpu"))
+    return Finding("GPU", f"{names}, not used", f"To use it, run `{INSTALL}`.", is_fault=backend == "cuda")
+
+
 def _engine(model: ModelOptions, progress: Progress) -> Iterator[Finding]:
     from speechapp.engine.kernels.targets import TARGET
     from speechapp.models.catalogue import find_source, stored_models
@@ -106,15 +122,23 @@ def _engine(model: ModelOptions, progress: Progress) -> Iterator[Finding]:
     yield Finding("Kernels", TARGET.name)
     stored = stored_models()
     listed = ", ".join(f"{each.name} {each.precision} ({each.size / 1e6:.0f} MB)" for each in stored) or "none"
-    if not any((each.name, each.precision) == (find_source(model.model).name, model.precision) for each in stored):
+    precisions = {model.precision, *(["float32"] if model.backend != "cpu" and is_installed() else [])}
+    if not any(each.name == find_source(model.model).name and each.precision in precisions for each in stored):
         yield Finding("Models", listed, f"To test its speed, first run `speechapp models fetch {model.model}`.")
         return
     yield Finding("Models", listed)
     try:
-        seconds = window_seconds(model.load(progress))
+        seconds = window_seconds(recognizer := model.load(progress))
+    except GpuError as error:
+        yield fault("GPU check", error.cause, GPU_CURE)
+        return
     except SpeechappError as error:
         yield fault("Speed", str(error), f"Run `speechapp models remove {model.model}`, and fetch it again.")
         return
+    if recognizer.gpu_failure:
+        yield Finding("GPU check", f"{recognizer.gpu_failure}, so the CPU is used", GPU_CURE)
+    elif recognizer.backend == "cuda":
+        yield Finding("GPU check", f"{recognizer.model_name} agrees with the CPU")
     detail = f"{model.model} takes {seconds:.2f} s for {WINDOW_SECONDS} s of speech"
     if seconds <= KEEPS_UP_SECONDS:
         yield Finding("Speed", f"{detail}, so this machine keeps up")

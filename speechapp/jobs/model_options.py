@@ -17,6 +17,7 @@ class ModelOptions:
     model: str = AUTO
     threads: int | None = None  # None: chosen from the number of cores
     precision: str = "int8"
+    backend: str = "auto"
 
     def load(self, progress: Progress = no_progress) -> "Recognizer":
         from speechapp import Recognizer  # not before it is needed: it imports Numba

@@ -10,6 +10,7 @@ from speechapp.text.dictation import COMMAND_HINTS
 
 # Every record has these. Any other option is recorded only when it is set, so adding one changes no stored digest.
 ALWAYS_RECORDED = ("hints", "verbatim", "greedy", "gate")
+BACKENDS = ("auto", "cpu", "cuda")
 CONTEXTS = ("short", "long")
 MOST_SPEAKERS = 32
 

@@ -22,6 +22,7 @@ from speechapp.languages.identification import main_language
 from speechapp.models.catalogue import AUTO, ModelSource, find_source
 from speechapp.progress import Progress, no_progress
 from speechapp.recognition.auto.choice import ModelChoice
+from speechapp.recognition.backends import WINDOWS_OFF_CORE, Backend
 from speechapp.recognition.ctc.model import WINDOW, CtcModel
 from speechapp.recognition.families import load_model
 from speechapp.recognition.options import DecodingOptions
@@ -31,7 +32,7 @@ from speechapp.recognition.speakers.labelling import Labelling, LiveLabeller
 from speechapp.recognition.speakers.naming import KnownVoices
 from speechapp.recognition.speakers.store import paths_in_use
 from speechapp.recognition.speech_model import SpeechModel
-from speechapp.recognition.stream import Stream
+from speechapp.recognition.stream import WINDOWS_PER_THREAD, Stream
 from speechapp.text.hints import clean_hints
 from speechapp.text.replacement_tables import Table, checked_replacements
 from speechapp.transcript import Segment, Transcript, milliseconds
@@ -48,32 +49,42 @@ class Recognizer:
         threads: int | None = None,
         precision: str = "int8",
         *,
+        backend: str = "auto",
         progress: Progress = no_progress,
     ) -> None:
-        """`model` is a built-in one's name, a hub id or a folder. `progress` hears of a first start's steps."""
+        """`model` is a built-in one's name, a hub id or a folder. `progress` hears of a first start's steps.
+
+        `backend` is "cpu", "cuda", or "auto" for a GPU if there is one that works. `precision` is the CPU's.
+        """
         if precision not in ("int8", "float32"):
             raise InvalidInputError(f"precision must be int8 or float32, not {precision!r}")
         if threads is not None and threads < 1:
             raise InvalidInputError(f"threads must be at least 1, not {threads}")
         source = find_source(os.fspath(model))
         self._precision, self._progress = precision, progress
+        self._backend = Backend(backend, threads or default_threads(), progress)
         self._start(ModelChoice(source.name, self._load(source), self._load if model == AUTO else None), threads)
 
     @classmethod
     def around(cls, model: SpeechModel, threads: int | None = None) -> "Recognizer":
         """For training and tests, which bring a model of their own."""
         recognizer = cls.__new__(cls)
-        recognizer._precision, recognizer._progress = "int8", no_progress
+        recognizer._precision, recognizer._progress, recognizer._backend = "int8", no_progress, Backend()
         recognizer._start(ModelChoice("this model", model), threads)
         return recognizer
 
     def _load(self, source: ModelSource, download: bool = True) -> SpeechModel:
-        return load_model(source, self._precision, self._progress, download and self.may_download)
+        return load_model(source, self._precision, self._progress, download and self.may_download, self._backend)
 
     def _start(self, models: ModelChoice, threads: int | None) -> None:
         compile_kernels(self._progress)
         self.threads = threads or default_threads()
-        self._models, self._scheduler = models, Scheduler(self.threads)
+        self._models, self._scheduler = models, Scheduler(self.threads, WINDOWS_OFF_CORE * self._backend.uses_gpu)
+
+    @property
+    def backend(self) -> str:
+        """Where the model runs: "cpu" or "cuda"."""
+        return "cuda" if self._backend.uses_gpu else "cpu"
 
     @property
     def model_name(self) -> str:
@@ -185,6 +196,11 @@ class Recognizer:
 
     # The rest is for the package's own use, and may change.
 
+    @property
+    def gpu_failure(self) -> str | None:
+        """Why a GPU that is there is not used."""
+        return self._backend.failure
+
     def model_for(self, options: DecodingOptions) -> str:
         """The name of the model that a stream with these options starts with. Those that none can meet are refused."""
         return self._models.name_for(options)
@@ -201,7 +217,7 @@ class Recognizer:
         priority = Priority.FILE if from_file else Priority.LIVE
         # Made for a file too, so that a damaged voice is reported before the work and not after it.
         labeller = LiveLabeller(options.speakers, *self._voices(options, priority)) if options.speakers else None
-        engine = self._scheduler, self.threads, priority
+        engine = self._scheduler, max(self.threads, self._scheduler.under_way // WINDOWS_PER_THREAD), priority
         return Stream(model, options, Resampler(sample_rate), *engine, None if from_file else labeller)
 
     def labelling(self, segments: Iterable[Segment], options: DecodingOptions) -> Labelling:

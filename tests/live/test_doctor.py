@@ -42,7 +42,7 @@ def test_each_fault_has_its_cure_and_the_rest_is_still_checked(examine, recogniz
     data.write_text("in the way")
     cures = {subject: finding.cure for subject, finding in examine("large").items() if finding.is_fault}
     assert cures.keys() == {"PortAudio", "Saved runs", "Speed"}
-    assert "SPEECHAPP_DATA" in cures["Saved runs"] and "--model base" in cures["Speed"]
+    assert "SPEECHAPP_DATA" in cures["Saved runs"] and "--model auto" in cures["Speed"]
 
 
 def test_the_command_times_a_real_window_and_fails_on_a_fault(base_recognizer, tmp_path, monkeypatch):

@@ -29,7 +29,7 @@ class Shelf:
     def __init__(self, parakeet, whisper):
         self.parakeet, self.whisper, self.asked = parakeet, whisper, []
 
-    def load(self, source, precision, progress, may_download):
+    def load(self, source, precision, progress, may_download, backend):
         if source.name == "parakeet":
             return self.parakeet
         self.asked += [source.name] * may_download

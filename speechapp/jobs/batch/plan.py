@@ -64,7 +64,9 @@ class BatchOptions:
 
     def hearing_digest(self, model_stamp: str | None = None) -> str:
         """Of all that can change what is heard, and so a checkpoint. Speakers' labels are added afterwards."""
-        model = _digested(replace(self.model, threads=None)) | ({"stamp": model_stamp} if model_stamp else {})
+        model = _digested(replace(self.model, threads=None, backend=ModelOptions.backend)) | (
+            {"stamp": model_stamp} if model_stamp else {}
+        )
         return digest_values(
             model, replace(self.hearing(), speakers=None, voices=True).to_record(), _digested(self.selection)
         )

@@ -46,7 +46,8 @@ def finish_killed_runs(
         with suppress(SpeechappError):  # its folder has gone, or its packed copy cannot be used
             source = find_source(own.model)
             if model and (source.name, own.precision) != (find_source(model.model).name, model.precision):
-                return load(replace(own, threads=model.threads)) if is_here(own.model) else recognizer
+                own = replace(own, threads=model.threads, backend=model.backend)
+                return load(own) if is_here(own.model) else recognizer
         return recognizer
 
     for run in saved_runs():

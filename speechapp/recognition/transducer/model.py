@@ -8,7 +8,6 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from speechapp.engine.kernels.workspace import Workspace
-from speechapp.engine.layers import project
 from speechapp.engine.parakeet.network import Parakeet
 from speechapp.engine.scheduler import Turn
 from speechapp.languages.codes import EUROPEAN
@@ -19,6 +18,7 @@ from speechapp.recognition.transducer.decoding import Encoded, TransducerSession
 from speechapp.recognition.transducer.features import window_features
 from speechapp.recognition.transducer.gating import POSSIBLE, SpeechFrames, load_gate
 from speechapp.recognition.transducer.language import foreign_odds, load_head
+from speechapp.recognition.transducer.readouts import readouts
 from speechapp.recognition.transducer.vocabulary import Vocabulary, writable_languages
 from speechapp.recognition.windows import Window, WindowSizes
 
@@ -60,17 +60,17 @@ class TransducerModel:
         features = window_features(samples, network.log_mel, work)
         if features is None or (samples[window.first :] == samples[-1]).all():
             return None
-        depth = gate.depth if gate else 0
-        states = network.states(features, depth, work)
+        taps = self._head.taps if self._head else {}
+        read = readouts(network, features, [(gate.depth if gate else 0, None), *taps.items()], work)
+        states = next(read)
         odds = gate.speech_odds(states, work) if gate else np.full(len(states), POSSIBLE)
         speech = SpeechFrames(odds, network.frame_samples, drops_words=gated and gate is not None)
         if not speech.any_from(window.first):
             return None
         language_scores = np.zeros(len(states), np.float32)
-        for deeper, tap in self._head.taps.items() if self._head else ():
-            language_scores += project(network.advance(states, depth, deeper, work), tap, work, "wide")[:, 0]
-            depth = deeper
-        return Encoded(window, network.finish(states, depth, work), speech, language_scores)
+        for _ in taps:
+            language_scores += next(read)[:, 0]
+        return Encoded(window, next(read), speech, language_scores)
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:

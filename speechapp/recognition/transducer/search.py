@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -18,6 +19,15 @@ class Token:
     duration: int  # in frames
     probability: float
     prediction: Prediction  # from which it was chosen
+
+
+@runtime_checkable
+class SearchesItself(Protocol):
+    """As a transducer on a GPU does, by the same rules, so that no step waits for Python."""
+
+    def greedy(
+        self, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float, first: int, most_per_frame: int
+    ) -> list[list[tuple[int, int, int, float, Prediction]]]: ...
 
 
 @dataclass
@@ -54,6 +64,9 @@ def greedy_tokens_of_each(
     transducer: Transducer, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float = 0.0, first: int = 0
 ) -> list[list[Token]]:
     """The same for several windows, in step. A step's time goes to reading the weights, which they then share."""
+    if isinstance(transducer, SearchesItself):
+        found = transducer.greedy(windows, work, bias, first, MOST_TOKENS_PER_FRAME)
+        return [[Token(*choice) for choice in choices] for choices in found]
     start = transducer.start(work)
     searches = [Search(frames, first, start) for frames in windows]
     while active := [search for search in searches if search.frame < len(search.frames)]:

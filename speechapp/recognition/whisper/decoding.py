@@ -21,7 +21,7 @@ from speechapp.recognition.whisper.chinese import in_one_script
 from speechapp.recognition.whisper.excerpts import Excerpt, frames_of
 from speechapp.recognition.whisper.hints import with_hints
 from speechapp.recognition.whisper.identification import ENCODER_FRAMES, Identifier
-from speechapp.recognition.whisper.search import Batch, Hypothesis, loop_period
+from speechapp.recognition.whisper.search import Batch, Hypothesis, RunsAhead, loop_period
 from speechapp.recognition.whisper.vocabulary import Vocabulary
 from speechapp.text.hints import HintMatcher
 from speechapp.text.words import HeardWord
@@ -64,14 +64,27 @@ class WhisperSession:
         self.state: tuple[str | None] = (None,)
 
     def decode(self, windows: Sequence[Encoded | None], turn: Turn, draft: bool = False) -> list[list[HeardWord]]:
-        spoken, heard, (language,) = [window for window in windows if window], [], self.state
-        for first in range(0, len(spoken), WINDOWS_AT_ONCE):
-            batch = spoken[first : first + WINDOWS_AT_ONCE]
-            words, language = self._hear(batch, language, turn, MOST_RETRIES * (not draft), whole=draft)
-            heard += words
+        spoken = [window for window in windows if window]
+        heard, language = self._hear_in_batches(spoken, self.state[0], turn, MOST_RETRIES * (not draft), whole=draft)
         if not draft:
             self.state = (language,)
         return [heard.pop(0) if window else [] for window in windows]
+
+    def _hear_in_batches(
+        self, windows: Sequence[Encoded], language: str | None, turn: Turn, retries: int, whole: bool
+    ) -> tuple[list[list[HeardWord]], str | None]:
+        """As `_hear`. A batch whose keys and values do not fit in memory is halved."""
+        decoder = self._network.decoder
+        size = decoder.windows_at_once() if len(windows) > 1 and isinstance(decoder, RunsAhead) else WINDOWS_AT_ONCE
+        heard: list[list[HeardWord]] = []
+        while batch := windows[len(heard) : len(heard) + size]:
+            try:
+                words, language = self._hear(batch, language, turn, retries, whole)
+                heard += words
+            except MemoryError:
+                if not (size := len(batch) // 2):
+                    raise
+        return heard, language
 
     def _hear(
         self, windows: Sequence[Encoded], language: str | None, turn: Turn, retries: int, whole: bool
@@ -150,7 +163,7 @@ class WhisperSession:
         """Encode these parts on their own, and hear them."""
         spoken = [part for part in parts if part.stretches or not part.gated]
         windows = turn.map(lambda part, work: Encoded.of(part, self._network, work), spoken)
-        heard, _ = self._hear(windows, language, turn, retries, whole=True) if windows else ([], None)
+        heard, _ = self._hear_in_batches(windows, language, turn, retries, whole=True)
         return [word for words in heard for word in words]
 
 
