@@ -190,7 +190,8 @@ def _due(state: SegmenterState, now: int, may_span: Callable[[Sequence[HeardWord
         return i + 1 < len(heard) and may_span(heard[: i + 1], heard[i + 1])
 
     for i in fitting:
-        if (words[i].ends_sentence or pauses[i] >= LONG_PAUSE) and not is_in_name(i):
+        changes_language = i + 1 < len(heard) and heard[i].language != heard[i + 1].language
+        if (words[i].ends_sentence or changes_language or pauses[i] >= LONG_PAUSE) and not is_in_name(i):
             return i + 1
     if now < deadline:
         return 0

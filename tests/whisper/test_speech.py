@@ -13,7 +13,7 @@ from speechapp.models.hub import Download
 from speechapp.recognition.whisper import search
 from tests.clips import RATE, samples_of, text_of, wrong_words
 from tests.whisper.seeded import save_seeded
-from tests.whisper.speaking import GERMAN, say, with_few_languages
+from tests.whisper.speaking import TURKISH, say, with_few_languages
 from training.gate import sounds
 
 CLIP, HELLO, MEETING = map(samples_of, ("clip", "hello", "meeting"))
@@ -93,9 +93,9 @@ def test_a_hint_is_taken_where_it_is_said_and_nowhere_else(whisper_tiny):
 
 def test_each_part_of_a_window_is_in_its_own_language(whisper_tiny):
     recognizer = Recognizer.around(with_few_languages(whisper_tiny))
-    transcript = recognizer.transcribe(np.concatenate([CLIP, np.zeros(RATE // 2), say(GERMAN, "de")]))
+    transcript = recognizer.transcribe(np.concatenate([CLIP, np.zeros(RATE // 2), say(TURKISH, "tr")]))
     assert plain(transcript.segments[0]) == text_of("clip")
-    assert [transcript.segments[i].language for i in (0, -1)] == ["en", "de"]
+    assert [transcript.segments[i].language for i in (0, -1)] == ["en", "tr"]
 
 
 def test_a_translation_is_english_and_keeps_the_spoken_language(whisper_tiny):

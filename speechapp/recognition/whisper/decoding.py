@@ -18,9 +18,9 @@ from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.stretches import runs
 from speechapp.recognition.whisper.alignment import token_starts
 from speechapp.recognition.whisper.chinese import in_one_script
-from speechapp.recognition.whisper.excerpts import Excerpt, frames_of
+from speechapp.recognition.whisper.excerpts import ENCODER_FRAMES, Excerpt, frames_of
 from speechapp.recognition.whisper.hints import with_hints
-from speechapp.recognition.whisper.identification import ENCODER_FRAMES, Identifier
+from speechapp.recognition.whisper.identification import Identifier, languages_differ
 from speechapp.recognition.whisper.search import Batch, Hypothesis, RunsAhead, loop_period
 from speechapp.recognition.whisper.vocabulary import Vocabulary
 from speechapp.text.hints import HintMatcher
@@ -59,7 +59,8 @@ class WhisperSession:
     def __init__(
         self, network: Whisper, vocabulary: Vocabulary, options: DecodingOptions, language: str | Identifier
     ) -> None:
-        self._network, self._vocabulary, self._options, self._language = network, vocabulary, options, language
+        self._network, self._vocabulary, self._options = network, vocabulary, options
+        self._language, self._identifier = (language, None) if isinstance(language, str) else (None, language)
         self._hints = HintMatcher(options.hints) if options.hints else None
         self.state: tuple[str | None] = (None,)
 
@@ -90,28 +91,34 @@ class WhisperSession:
         self, windows: Sequence[Encoded], language: str | None, turn: Turn, retries: int, whole: bool
     ) -> tuple[list[list[HeardWord]], str | None]:
         """Each window's words, and the last language. `language` was spoken before them."""
-        batch, plans, hypotheses = Batch(self._network, [each.states for each in windows], turn.workspace), [], {}
+        batch, identifier = Batch(self._network, [each.states for each in windows], turn.workspace), self._identifier
+        scores = identifier.scores([each.excerpt for each in windows], batch) if identifier else None
+        heard, spoken, hypotheses = {}, {}, {}
         for index, window in enumerate(windows):
-            if isinstance(self._language, str):
-                plans.append([(slice(None), self._language)])
-            else:
-                plans.append(self._language.identify(window.excerpt, batch, index, language, whole))
-            language = plans[-1][-1][1]
-            if len(plans[-1]) == 1:
-                hypotheses[index] = Hypothesis(index, self._prompt(language), ENCODER_FRAMES * len(window.excerpt))
+            if identifier and scores is not None:
+                is_doubted = retries and not whole and identifier.may_be_mixed(scores[index], window.excerpt)
+                if is_doubted and (halves := self._halves_in_two_languages(window.excerpt, identifier, turn)):
+                    (first, second), language = self._hear(halves, language, turn, retries - 1, whole)
+                    heard[index] = first + second
+                    continue
+                language = identifier.likeliest(scores[index], language)
+            spoken[index] = self._language or language or ENGLISH
+            hypotheses[index] = Hypothesis(index, self._prompt(spoken[index]), ENCODER_FRAMES * len(window.excerpt))
         batch.search(list(hypotheses.values()))
-        drafts = {index: self._words(each, batch, plans[index][0][1]) for index, each in hypotheses.items()}
+        drafts = {index: self._words(each, batch, spoken[index]) for index, each in hypotheses.items()}
         del batch  # before any retry makes another
+        for index, words in drafts.items():
+            heard[index] = self._mended(words, hypotheses[index], windows[index].excerpt, spoken[index], turn, retries)
+        return [heard[index] for index in range(len(windows))], language
 
-        heard = []
-        for index, (window, plan) in enumerate(zip(windows, plans, strict=True)):
-            excerpt = window.excerpt
-            if index in hypotheses:
-                heard.append(self._mended(drafts[index], hypotheses[index], excerpt, plan[0][1], turn, retries))
-            else:  # given two languages, Whisper leaves one out or translates it
-                parts = (self._retry([excerpt[frames]], spoken, turn, retries) for frames, spoken in plan)
-                heard.append([word for part in parts for word in part])
-        return heard, language
+    def _halves_in_two_languages(self, excerpt: Excerpt, identifier: Identifier, turn: Turn) -> list[Encoded]:
+        """Or none. Given two languages at once, Whisper leaves one out or translates it."""
+        halves = self._encoded(excerpt.halves_at_a_pause(), turn)
+        batch = Batch(self._network, [each.states for each in halves], turn.workspace)
+        return halves if languages_differ(identifier.scores([each.excerpt for each in halves], batch)) else []
+
+    def _encoded(self, parts: Sequence[Excerpt], turn: Turn) -> list[Encoded]:
+        return turn.map(lambda part, work: Encoded.of(part, self._network, work), parts)
 
     def _prompt(self, language: str) -> list[int]:
         tokens = self._network.tokens
@@ -161,8 +168,7 @@ class WhisperSession:
 
     def _retry(self, parts: Sequence[Excerpt], language: str, turn: Turn, retries: int) -> list[HeardWord]:
         """Encode these parts on their own, and hear them."""
-        spoken = [part for part in parts if part.stretches or not part.gated]
-        windows = turn.map(lambda part, work: Encoded.of(part, self._network, work), spoken)
+        windows = self._encoded([part for part in parts if part.stretches or not part.gated], turn)
         heard, _ = self._hear_in_batches(windows, language, turn, retries, whole=True)
         return [word for words in heard for word in words]
 

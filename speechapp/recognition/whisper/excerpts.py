@@ -4,14 +4,17 @@ Everything here counts in the gate's frames of 80 ms.
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
+from speechapp.engine.whisper import network
 from speechapp.engine.whisper.gate import FRAME_SAMPLES
 from speechapp.recognition.stretches import runs, stretches
 from speechapp.text.words import HeardWord
 
+ENCODER_FRAMES = FRAME_SAMPLES // network.FRAME_SAMPLES  # in one of the gate's
 # Log-odds. assets/gate-whisper.md shows how much of each kind of sound passes them.
 POSSIBLE, SURE = 0.0, 3.0
 MIN_SURE_FRAMES = 2  # in a stretch of speech
@@ -57,6 +60,12 @@ class Excerpt:
         first, last = np.clip(np.percentile(spoken, (25, 75)).astype(int), 1, len(self) - 1)
         loudness = np.convolve(self.audio.std(axis=1), (1, 2, 2, 1))[1:]  # around the start of each frame
         cut = first + int(loudness[first : last + 1].argmin())
+        return self[:cut], self[cut:]
+
+    def halves_at_a_pause(self) -> tuple[Self, Self]:
+        """Of two or more stretches. A long pause near the middle is best."""
+        middles = {(a.stop + b.start) // 2: b.start - a.stop for a, b in pairwise(self.stretches)}
+        cut = max(middles, key=lambda middle: middles[middle] * min(middle, len(self) - middle))
         return self[:cut], self[cut:]
 
     def supports(self, word: HeardWord) -> bool:

@@ -1,19 +1,30 @@
-"""Which language each stretch of an excerpt is in, by Whisper's own language tokens."""
+"""Which language an excerpt is in, by Whisper's own language tokens, and whether it may hold a second."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from speechapp.engine.whisper import gate, network
-from speechapp.recognition.stretches import likeliest_path, shares
+from speechapp.recognition.stretches import likeliest_path
 from speechapp.recognition.whisper.excerpts import Excerpt
 from speechapp.recognition.whisper.search import Batch
 
-ENCODER_FRAMES = gate.FRAME_SAMPLES // network.FRAME_SAMPLES  # in one of the gate's
 FULL_EVIDENCE = 25  # sure frames. The scores of less speech than these 2 s count for so much less
 # In nats.
 CHANGE_COST = 2.0  # from one window to the next
-CHANGE_COST_WITHIN = 3.0  # between two stretches of one window
+CHANGE_COST_WITHIN = 3.0  # between the halves of one window
+RIVAL_MARGIN = 3.5  # a language that is this near the best may be spoken too
+# Whisper is always torn between these, so that is no sign of two speakers.
+LOOKALIKES = (
+    "hi ur",
+    "id jw ms su",
+    "da nn no sv",
+    "bs hr mk sl sr",
+    "yue zh",
+    "cs sk",
+    "ca es gl pt",
+    "be ru uk",
+    "az tr",
+)
 
 
 class Identifier:
@@ -22,17 +33,21 @@ class Identifier:
         self._languages = list(languages)
         self._priors = np.array([priors.get(code, 0.0) for code in languages])
 
-    def identify(
-        self, excerpt: Excerpt, batch: Batch, window: int, before: str | None, whole: bool
-    ) -> list[tuple[slice, str]]:
-        """The excerpt's frames, shared out among languages unless it is to stay `whole`."""
-        stretches = [] if whole or len(excerpt.stretches) < 2 else excerpt.stretches
-        spans = [slice(ENCODER_FRAMES * each.start, ENCODER_FRAMES * each.stop) for each in stretches]
-        evidence = np.array([excerpt.sure_frames(each) + 1 for each in (slice(None), *stretches)]) / FULL_EVIDENCE
-        scores = batch.language_scores(window, [slice(None), *spans], self._languages) * evidence.clip(max=1)[:, None]
-        scores += self._priors
-        (overall,) = likeliest_path(scores[:1], self._languages.index(before) if before else None, CHANGE_COST)
-        labels = likeliest_path(scores[1:], None, CHANGE_COST_WITHIN) if stretches else []
-        if len(set(labels)) < 2:
-            return [(slice(None), self._languages[overall])]
-        return [(frames, self._languages[label]) for frames, label in shares(stretches, labels, len(excerpt))]
+    def scores(self, excerpts: Sequence[Excerpt], batch: Batch) -> np.ndarray:
+        """[excerpt, language], for all of a batch."""
+        evidence = np.array([min(1, (each.sure_frames() + 1) / FULL_EVIDENCE) for each in excerpts])
+        return batch.language_scores(self._languages) * evidence[:, None] + self._priors
+
+    def likeliest(self, scores: np.ndarray, before: str | None) -> str:
+        (label,) = likeliest_path(scores[None], self._languages.index(before) if before else None, CHANGE_COST)
+        return self._languages[label]
+
+    def may_be_mixed(self, scores: np.ndarray, excerpt: Excerpt) -> bool:
+        if len(excerpt.stretches) < 2 or excerpt.sure_frames() < 2 * FULL_EVIDENCE:
+            return False
+        near = {self._languages[label] for label in np.flatnonzero(scores > scores.max() - RIVAL_MARGIN)}
+        return len(near) > 1 and not any(near <= set(group.split()) for group in LOOKALIKES)
+
+
+def languages_differ(scores: np.ndarray) -> bool:
+    return len(set(likeliest_path(scores, None, CHANGE_COST_WITHIN))) > 1

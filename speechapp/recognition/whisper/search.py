@@ -53,14 +53,11 @@ class Batch:
         self._decoder, self._tokens, self._work = network.decoder, network.tokens, work
         self._audio, self._frames = self._decoder.audio_caches(windows, work), len(windows[0])
         self._text = self._decoder.text_caches(len(windows), len(self._decoder.positions))
-        self._suppressed = np.array(self._tokens.suppressed, int)
+        self._suppressed, self._size = np.array(self._tokens.suppressed, int), len(windows)
 
-    def language_scores(self, window: int, spans: Sequence[slice], languages: Sequence[str]) -> np.ndarray:
-        """[span, language]: log-probabilities, when the decoder may attend only to that span of frames."""
-        ones = np.ones(len(spans), int)
-        first, stop = np.array([span.indices(self._frames)[:2] for span in spans]).T.copy()
-        rows = Rows(self._tokens.start * ones, np.arange(len(spans)), 0 * ones, window * ones, first, stop)
-        states, _ = self._decoder.step(rows, self._decoder.text_caches(len(spans), 1), self._audio, self._work)
+    def language_scores(self, languages: Sequence[str]) -> np.ndarray:
+        """[window, language]: log-probabilities. Ask before the search."""
+        states, _ = self._step([(window, 0, [self._tokens.start]) for window in range(self._size)])
         scores = self._decoder.scores(states, self._work)[:, [self._tokens.languages[code] for code in languages]]
         return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
 
