@@ -7,8 +7,8 @@ from typing import Any
 
 from speechapp.audio.files import probe
 from speechapp.errors import UnreadableAudioError
-from speechapp.jobs.batch.run import run_here
 from speechapp.jobs.batch.tasks import Event, Failed, Finished, Selection, Task
+from speechapp.jobs.batch.threads import run_here
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.jobs.scoring import read_manifest, score, wer_by_language
 from speechapp.progress import Progress

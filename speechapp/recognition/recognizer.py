@@ -205,6 +205,11 @@ class Recognizer:
         """The name of the model that a stream with these options starts with. Those that none can meet are refused."""
         return self._models.name_for(options)
 
+    @property
+    def windows_at_once(self) -> int:
+        """How many callers it takes to keep the engine busy, if each has one window."""
+        return self._scheduler.at_once
+
     def open_stream(
         self, options: DecodingOptions, sample_rate: int = SAMPLE_RATE, *, from_file: bool = False
     ) -> Stream:

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 
@@ -147,3 +148,22 @@ def test_a_worker_with_too_little_memory_gets_one_line(run, monkeypatch):
         wait_for(lambda: cluster.workers[0].status.name == "paused")
         result = run("transcribe", CLIP, "--scheduler", cluster.scheduler_address)
     assert result.exit_code == 1 and "has paused" in result.stderr and "--memory-limit" in result.stderr
+
+
+def test_short_files_are_heard_at_once_and_printed_in_order(run, model):
+    put("in/a.flac", "in/c.flac")
+    put("in/b.flac", recording=CLIP)
+    alone = [run("transcribe", f"in/{name}.flac").stdout for name in "abc"]
+    two_under_way, threads = threading.Event(), set()
+
+    def meet():
+        threads.add(threading.get_ident())
+        if len(threads) > 1:
+            two_under_way.set()
+        assert two_under_way.wait(60)
+
+    model.before_feed = meet
+    together = run("transcribe", "in")
+    assert together.stdout == "".join(
+        f"==> in/{name}.flac <==\n{text}" for name, text in zip("abc", alone, strict=True)
+    )

@@ -1,6 +1,6 @@
 """Carries out a plan. Wherever the files are transcribed, this process alone writes the outputs."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 
@@ -10,7 +10,8 @@ from speechapp.formats.readers import read_transcript
 from speechapp.jobs.batch.outputs import CannotWriteError, OutputTakenError
 from speechapp.jobs.batch.plan import Plan
 from speechapp.jobs.batch.tasks import Event, Failed, Finished, Task
-from speechapp.jobs.batch.transcription import finished_earlier, transcribe_task
+from speechapp.jobs.batch.threads import run_here
+from speechapp.jobs.batch.transcription import finished_earlier
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.progress import Progress, no_progress
 
@@ -42,12 +43,6 @@ def _rewrite_from_json(plan: Plan) -> Iterator[Failed]:
         except SpeechappError as error:
             del plan.rewrites[name]
             yield Failed(name, str(error))
-
-
-def run_here(tasks: Sequence[Task], model: ModelOptions, progress: Progress) -> Generator[Event, None, None]:
-    recognizer = model.load(progress)
-    for task in tasks:
-        yield from transcribe_task(recognizer, task)
 
 
 def _start(

@@ -1,7 +1,7 @@
 """Transcribes one file, from its last checkpoint. It runs the same in this process, in a worker and on a cluster."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from speechapp.audio.recordings import Recording
@@ -16,7 +16,7 @@ CHECKPOINT_SECONDS = 2.0  # of work between two, at least
 CHECKPOINT_SHARE = 0.01  # of the time; a checkpoint holds all the text so far, so those of a long file grow rarer
 
 
-def transcribe_task(recognizer: Models, task: Task) -> Iterator[Event]:
+def transcribe_task(recognizer: Models, task: Task) -> Generator[Event, None, None]:
     """Yield progress, and then either Finished or Failed. An error that would fail every file is raised."""
     try:
         yield from _transcribe(recognizer, task)
