@@ -33,11 +33,15 @@ def test_a_reader_that_leaves_after_one_line_brings_no_traceback():
         assert job.stderr.read() == b""
 
 
-def test_a_pipe_is_read_and_dask_is_not_imported():
+def test_a_pipe_is_read_and_neither_dask_nor_numba_is_imported(base_recognizer):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     result = transcribe("-", "--verbatim", input=HELLO.read_bytes(), env=environment)
     assert result.stdout.decode().split() == words_of(HELLO)
-    assert b" numba\n" in result.stderr and b" distributed\n" not in result.stderr
+    assert [f" {name}\n".encode() in result.stderr for name in ("numpy", "numba", "distributed")] == [
+        True,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal")

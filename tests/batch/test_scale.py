@@ -43,6 +43,10 @@ def start_job(*arguments, **options):
     return running(*SPEECHAPP, "transcribe", *BASE, *arguments, stderr=subprocess.PIPE, text=True, **options)
 
 
+def without_cue_notes(errors):
+    return [line for line in errors.splitlines() if "characters a second" not in line]
+
+
 def workers_of(job):
     return [child for child in psutil.Process(job.pid).children() if "spawn_main" in " ".join(child.cmdline())]
 
@@ -51,7 +55,7 @@ def test_a_worker_that_dies_fails_only_its_own_file(archive, tmp_path):
     folder, expected = archive
     with start_job(folder, "-o", tmp_path, "-f", "all", "--jobs", 2) as job:
         wait_for(lambda: workers_of(job))[0].kill()
-        failure, summary = job.communicate(timeout=200)[1].splitlines()
+        failure, summary = without_cue_notes(job.communicate(timeout=200)[1])
     assert job.returncode == 1 and "worker process died" in failure and summary.startswith("3 transcribed, 1 failed")
     assert len(contents(tmp_path)) == 15 and contents(tmp_path).items() <= expected.items()
 
@@ -66,8 +70,8 @@ def test_workers_print_in_the_order_given(archive):
 def test_a_model_that_workers_cannot_load_stops_the_job_with_one_line(archive, tmp_path):
     result = transcribe(archive[0], "--jobs", 2, "--model", tmp_path)
     # One worker may report that it is waiting for the other.
-    repeated, cause = (line for line in result.stderr.splitlines() if not line.startswith(b"Waiting for another"))
-    assert result.returncode == 1 and b"--model is given 2 times" in repeated and b"no config.json" in cause
+    (cause,) = (line for line in result.stderr.splitlines() if not line.startswith(b"Waiting for another"))
+    assert result.returncode == 1 and b"no config.json" in cause
 
 
 def test_workers_do_not_outlive_a_killed_parent(archive, tmp_path):
@@ -115,7 +119,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_outputs_of_a_local_run(archive,
         victim = wait_for(worker_in_mid_file)
         workers[client.scheduler_info()["workers"][victim]["name"]].kill()
         assert "b.txt" not in contents(tmp_path / "out")
-        assert job.communicate(timeout=200)[1].startswith("4 transcribed.")
+        assert without_cue_notes(job.communicate(timeout=200)[1])[0].startswith("4 transcribed.")
     assert (job.returncode, contents(tmp_path / "out")) == (0, expected)
 
 

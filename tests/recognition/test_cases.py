@@ -70,14 +70,14 @@ def test_the_level_hardly_matters(recognizer, samples, allowed):
 
 
 def test_times_do_not_drift_in_an_hour(recognizer):
-    alone = recognizer.transcribe(CLIP).words
-    stream, offset = recognizer.stream(), 3600 * RATE + 777
-    for block in np.array_split(np.zeros(offset, np.int16), 100):
+    early = recognizer.transcribe(np.pad(CLIP, (2 * RATE + 777, 0))).words
+    stream, offset = recognizer.stream(), 3600 * RATE
+    for block in np.array_split(np.zeros(offset + 2 * RATE + 777, np.int16), 100):
         assert stream.feed(block) == []
     late = [word for segment in stream.feed(CLIP) + stream.finish() for word in segment.words]
-    assert [word.word for word in late] == [word.word for word in alone]
-    times = [[(word.start, word.end) for word in words] for words in (late, alone)]
-    np.testing.assert_allclose(np.subtract(*times), offset / RATE, atol=0.04)
+    assert [word.word for word in late] == [word.word for word in early]
+    times = [[(word.start, word.end) for word in words] for words in (late, early)]
+    np.testing.assert_allclose(np.subtract(*times), offset / RATE, atol=0.001, rtol=0)
 
 
 @pytest.mark.parametrize("verbatim", [False, True])

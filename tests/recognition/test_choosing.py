@@ -51,9 +51,9 @@ def test_the_default_can_be_chosen_again():
 
 
 def test_an_unsupported_language_gets_the_list():
-    result = CliRunner().invoke(speechapp, ["transcribe", "a.wav", "--language", "ja"])
+    result = CliRunner().invoke(speechapp, ["transcribe", "a.wav", "--language", "xx"])
     assert result.exit_code != 0
-    assert "bg, cs, da, de" in result.output
+    assert "cs, cy, da, de" in result.output
     assert len(result.output.splitlines()) == 1
 
 

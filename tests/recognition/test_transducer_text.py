@@ -12,10 +12,10 @@ from speechapp.text.words import HeardWord
 def test_a_language_masks_other_scripts_and_discourages_english():
     pieces = ["<unk>", "▁da", "▁да", "▁the", "7", "<blank>"]
     vocabulary = Vocabulary(pieces, blank=5, frame_samples=1280)
-    german, russian, free = (dict(zip(pieces, vocabulary.bias(code, ()), strict=True)) for code in ("de", "ru", None))
+    german, russian, free = (dict(zip(pieces, vocabulary.bias(code), strict=True)) for code in ("de", "ru", None))
     assert german["▁да"] == russian["▁da"] == free["<unk>"] == -np.inf
     assert -np.inf < german["▁the"] < german["▁da"] == german["7"] == german["<blank>"] == russian["▁да"] == 0
-    assert -np.inf < free["▁да"] < free["▁the"] == 0
+    assert free["▁да"] == free["▁the"] == 0
 
 
 def test_a_phrase_recited_on_one_spot_is_dropped_and_the_fastest_real_speech_is_kept():

@@ -10,8 +10,8 @@ import soundfile
 from speechapp import Transcript
 from tests.clips import RATE
 from tests.live.driving import REAL, wait_until
+from tests.live.sound_server import server  # noqa: F401
 from tests.live.terminal import Terminal
-from tests.live.test_pulseaudio import pytestmark, server  # noqa: F401
 from tests.review.driving import reviewing
 
 NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, 12 * RATE)  # any 30 ms of it tell where they came from

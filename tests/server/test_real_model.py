@@ -44,9 +44,9 @@ def test_eight_requests_at_once_each_give_what_they_give_alone(server):
         lambda: server.transcribe(hello, prompt="A show called Good Morning Allerton, or GOOD MORNING.").text,
         lambda: server.transcribe(hello, response_format="vtt"),
         lambda: realtime_text(server, "hello"),
-        lambda: realtime_text(server, "hello", transcription={"keywords": ["MORNING"]}),
+        lambda: realtime_text(server, "hello", transcription={"keywords": ["Good MORNING"]}),
         lambda: wyoming_text(wyoming_request(server, as_bytes(samples_of("hello")))),
-        lambda: wyoming_text(wyoming_request(server, as_bytes(samples_of("hello")), transcript_names=["Morning"])),
+        lambda: wyoming_text(wyoming_request(server, as_bytes(samples_of("hello")), transcript_names=["Good Morning"])),
     ]
     alone = [request() for request in requests]
     with ThreadPoolExecutor(len(requests)) as clients:

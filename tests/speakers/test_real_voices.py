@@ -124,7 +124,7 @@ def test_labels_are_added_to_a_finished_batch_and_taken_off_with_no_second_trans
     run(*job, "fresh", "--speakers", "auto")
     assert contents("out") == contents("fresh")
     run(*job, "out")
-    assert (run.model.loads, contents("out")) == (0, plain)
+    assert (run.model.seconds, contents("out")) == (0, plain)
 
 
 def test_speakers_are_found_within_split_channels(run):

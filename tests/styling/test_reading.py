@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from speechapp.recognition.ctc.styling.punctuator import DecoderPunctuator, Verbatim
+from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.segments import Segmenter
 from speechapp.text.words import StyledWord
 from tests.styling.speaking import TURN, say, written
 from training.styling.corpus import label
@@ -49,12 +50,13 @@ def test_an_acronym_is_in_capitals(punctuator, text):
 )
 def test_fillers_are_left_out_unless_verbatim(punctuator, script, expected):
     assert written(punctuator, script) == expected
-    assert written(Verbatim(), script).split() == [word.text for word in say(script)]
+    assert written(None, script).split() == [word.text for word in say(script)]
 
 
 def test_another_language_keeps_its_um(punctuator):
-    german = DecoderPunctuator.load(punctuator.language, english=False)
-    assert re.findall(r"\w+", written(german, "er kommt um acht").lower()) == ["er", "kommt", "um", "acht"]
+    german, words = Segmenter(DecodingOptions(), ["de"], punctuator), say("er kommt um acht")
+    (segment,) = german.advance(words, words[-1].end, TURN) + german.flush(TURN)
+    assert re.findall(r"\w+", segment.text.lower()) == ["er", "kommt", "um", "acht"]
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,7 @@ async def test_the_models_are_offered_with_their_sizes_and_the_choice_is_saved(s
     for model in SPEECH_MODELS:
         await screen.shows(model.strengths)
         assert model.download in screen.text
-    await screen.press("up", "enter")
+    await screen.press("home", "enter")
     await screen.shows("The next start uses parakeet")
     assert saved_choice() == "parakeet"
 

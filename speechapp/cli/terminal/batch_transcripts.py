@@ -4,6 +4,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 from speechapp.cli.terminal.batch_progress import BatchProgress
 from speechapp.cli.terminal.console import print_text, print_transcript
@@ -72,13 +74,15 @@ class TranscriptPrinter:
         self._paragraphs, self._printed = Paragraphs(self._output.layout.times), 0
 
     def _end_file(self, event: Finished | Failed) -> None:
-        name, layout = self._output.formats[0], self._output.layout
-        if isinstance(event, Finished) and name == "txt":
-            self._print_segments(event.transcript.segments[self._printed :])
-        elif isinstance(event, Finished) and FORMATS[name].binary:
-            print_transcript(event.transcript, name, layout)
-        elif isinstance(event, Finished):
-            self._print(render_text(event.transcript, name, layout))
+        if isinstance(event, Finished):
+            name, layout = self._output.formats[0], self._output.layout
+            transcript = replace(event.transcript, title=Path(event.name).stem)
+            if name == "txt":
+                self._print_segments(transcript.segments[self._printed :])
+            elif FORMATS[name].binary:
+                print_transcript(transcript, name, layout)
+            else:
+                self._print(render_text(transcript, name, layout))
         self.close()
         self._waiting.popleft()
 

@@ -13,7 +13,7 @@ from speechapp.engine.scheduler import Turn
 from speechapp.recognition.segments import Punctuator
 from speechapp.recognition.transducer.biasing import HintBiaser
 from speechapp.recognition.transducer.gating import SpeechFrames
-from speechapp.recognition.transducer.search import greedy_tokens
+from speechapp.recognition.transducer.search import Token, greedy_tokens, greedy_tokens_of_each
 from speechapp.recognition.transducer.vocabulary import Vocabulary
 from speechapp.recognition.windows import Window
 from speechapp.text.words import HeardWord
@@ -55,11 +55,18 @@ class TransducerSession:
 
     def decode(self, windows: Sequence[Encoded | None], turn: Turn, draft: bool = False) -> list[list[HeardWord]]:
         """A draft tries less hard."""
-        return turn.map(lambda encoded, work: self._decode(encoded, work, draft) if encoded else [], windows)
+        heard = [encoded for encoded in windows if encoded]
+        tokens = turn.map_groups(self._search, heard)
+        words = iter(turn.map(lambda pair, work: self._decode(*pair, work, draft), zip(heard, tokens, strict=True)))
+        return [next(words) if encoded else [] for encoded in windows]
 
-    def _decode(self, encoded: Encoded, work: Workspace, draft: bool) -> list[HeardWord]:
+    def _search(self, windows: Sequence[Encoded], work: Workspace) -> list[list[Token]]:
+        frames = [encoded.frames for encoded in windows]
+        return greedy_tokens_of_each(self.network.transducer, frames, work, self.vocabulary.bias(self.language))
+
+    def _decode(self, encoded: Encoded, tokens: list[Token], work: Workspace, draft: bool) -> list[HeardWord]:
         window, speech = encoded.window, encoded.speech
-        words = self._read(encoded, range(len(window.samples)), work, draft)
+        words = self._words(encoded, tokens, len(window.samples), work, draft)
         for gap in [] if draft else speech.gaps(words, window, REDECODE_GAP):
             words = filled(words, gap, self._read(encoded, gap, work, draft))
         is_empty = not any(word.end > window.first for word in words)
@@ -72,14 +79,19 @@ class TransducerSession:
 
     def _read(self, encoded: Encoded, span: range, work: Workspace, draft: bool) -> list[HeardWord]:
         """The words in a span of samples, by a decoder that starts afresh."""
-        frame, speech = self.network.frame_samples, encoded.speech
-        frames, bias = encoded.frames[: -(-span.stop // frame)], self.vocabulary.bias(self.language, ())
-        groups = self.vocabulary.group(greedy_tokens(self.network.transducer, frames, work, bias, span.start // frame))
+        frame, bias = self.network.frame_samples, self.vocabulary.bias(self.language)
+        frames = encoded.frames[: -(-span.stop // frame)]
+        tokens = greedy_tokens(self.network.transducer, frames, work, bias, span.start // frame)
+        return self._words(encoded, tokens, span.stop, work, draft)
+
+    def _words(self, encoded: Encoded, tokens: list[Token], stop: int, work: Workspace, draft: bool) -> list[HeardWord]:
+        speech, frames = encoded.speech, encoded.frames[: -(-stop // self.network.frame_samples)]
+        groups = self.vocabulary.group(tokens)
         words = [self.vocabulary.word(group) for group in groups]
         if self.hints:
             words = self.hints.apply(words, groups, frames, work, exact=draft)
         words = [speech.trimmed(word) for word in without_loops(words) if speech.supports(word)]
-        limits = zip(words, [*(word.start for word in words[1:]), span.stop], strict=False)
+        limits = zip(words, [*(word.start for word in words[1:]), stop], strict=False)
         return [replace(word, end=max(word.start + 1, min(word.end, limit))) for word, limit in limits]
 
 

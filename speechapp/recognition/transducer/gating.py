@@ -43,8 +43,8 @@ class SpeechFrames:
         """Without the quiet at its ends. Beside a pause, a token may come early, and its duration run on."""
         first, stop = word.start // self.frame_samples, word.end // self.frame_samples
         spoken = first + np.flatnonzero(self.odds[first:stop] >= POSSIBLE)
-        if not len(spoken):
-            return word
+        if not len(spoken):  # the token came just before its sound, or just after
+            return replace(word, end=min(word.end, word.start + self.frame_samples))
         start, end = int(spoken[0]) * self.frame_samples, int(spoken[-1] + 2) * self.frame_samples
         return replace(word, start=max(word.start, start), end=min(word.end, end))
 

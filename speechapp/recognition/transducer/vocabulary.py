@@ -14,10 +14,7 @@ from speechapp.text.words import HeardWord
 
 SPACE = "▁"
 MARKS = ".,?!:;…"
-# In nats, off a token's score.
-ENGLISH_PENALTY = 4.0  # in another language; a hesitation is where the model drifts into English
-GUESS_PENALTY = 2.0  # for either kind of straying, where the language is only guessed from the text so far
-LONG_ENOUGH_TO_GUESS = 12  # words
+ENGLISH_PENALTY = 4.0  # nats off an English word's score in another language, into which a hesitation may drift
 
 
 class Vocabulary:
@@ -27,18 +24,15 @@ class Vocabulary:
         self._unwritable[blank] = False
         self._scripts = np.array([script_in(piece) for piece in pieces])
         self._english = np.array([piece[:1] == SPACE and piece[1:].lower() in ENGLISH_ONLY for piece in pieces])
-        self._bias = functools.cache(self._make_bias)
+        self.bias = functools.cache(self._bias)
 
-    def bias(self, language: str | None, earlier: Sequence[str]) -> np.ndarray:
-        """What to add to each token's score, to keep to the language that was asked for, or else lean to the last."""
+    def _bias(self, language: str | None) -> np.ndarray:
+        """What to add to each token's score, to keep to the language that was asked for."""
+        barred = self._unwritable
         if language:
-            return self._bias(script_of(language), np.inf, 0 if language == ENGLISH else ENGLISH_PENALTY)
-        foreign = len(earlier) >= LONG_ENOUGH_TO_GUESS and ENGLISH_ONLY.isdisjoint(map(str.lower, earlier))
-        return self._bias(script_in("".join(earlier[-1:])) or "LATIN", GUESS_PENALTY, GUESS_PENALTY * foreign)
-
-    def _make_bias(self, script: str, other_scripts: float, english: float) -> np.ndarray:
-        penalties = np.where((self._scripts != "") & (self._scripts != script), other_scripts, english * self._english)
-        return -np.where(self._unwritable, np.inf, penalties).astype(np.float32)
+            barred = barred | ((self._scripts != "") & (self._scripts != script_of(language)))
+        penalties = ENGLISH_PENALTY * self._english * (language not in (None, ENGLISH))
+        return -np.where(barred, np.inf, penalties).astype(np.float32)
 
     def group(self, tokens: Sequence[Token]) -> list[list[Token]]:
         """The tokens of each word. A mark goes with the word before it, even after a space, as in French."""
