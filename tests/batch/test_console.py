@@ -37,11 +37,7 @@ def test_a_pipe_is_read_and_neither_dask_nor_numba_is_imported(base_recognizer):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     result = transcribe("-", "--verbatim", input=HELLO.read_bytes(), env=environment)
     assert result.stdout.decode().split() == words_of(HELLO)
-    assert [f" {name}\n".encode() in result.stderr for name in ("numpy", "numba", "distributed")] == [
-        True,
-        False,
-        False,
-    ]
+    assert [name for name in ("numpy", "numba", "distributed") if f" {name}\n".encode() in result.stderr] == ["numpy"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal")

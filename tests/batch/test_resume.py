@@ -47,6 +47,7 @@ def interrupted(run, model, at, *arguments):
     model.before_feed = idle
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="signals")
 def test_a_job_killed_at_several_points_gives_identical_files(base_recognizer, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -51,6 +51,7 @@ def workers_of(job):
     return [child for child in psutil.Process(job.pid).children() if "spawn_main" in " ".join(child.cmdline())]
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_fails_only_its_own_file(archive, tmp_path):
     folder, expected = archive
     with start_job(folder, "-o", tmp_path, "-f", "all", "--jobs", 2) as job:
@@ -99,6 +100,7 @@ def test_ctrl_c_while_workers_start_is_quiet(archive, tmp_path):
     assert job.returncode == 130
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_outputs_of_a_local_run(archive, tmp_path):
     folder, expected = archive
     dask, contact = (sys.executable, "-m", "dask"), tmp_path / "scheduler.json"

@@ -28,6 +28,7 @@ def their_logits(model, window):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "fixture", "agreement"), [("large", "recognizer", 0.99), ("base", "base_recognizer", 0.96)]
 )

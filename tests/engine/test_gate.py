@@ -53,6 +53,7 @@ def test_the_assets_have_the_specified_shape(path):
     assert tensors["head.weight"].shape == (2, 576)
 
 
+@pytest.mark.slow
 def test_saving_keeps_the_odds_of_the_network_that_was_trained(tmp_path, work):
     torch.manual_seed(0)
     network, features = training.Network(), training.padded([torch.tensor(features_of(120))], 249)

@@ -45,6 +45,7 @@ def ours(network, samples):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "encoder",
     [
@@ -82,6 +83,7 @@ def test_any_other_shape_gets_a_line_that_says_why(own_cache, tmp_path, change):
         Recognizer(tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_the_real_model_gives_the_same_tokens_and_durations(parakeet):
     folder = Download(PARAKEET).file("config.json").parent
     model = transformers.ParakeetForTDT.from_pretrained(folder).eval()

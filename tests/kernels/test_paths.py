@@ -31,11 +31,13 @@ def sweep(*options, **environment):
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in RUNNABLE if name != TARGET.name])
 def test_the_kernels_are_right_on_each_other_path_that_runs_here(name):
     sweep(SPEECHAPP_KERNELS=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in ("avx512-vnni", "arm-dot") if name not in RUNNABLE])
 def test_the_widest_tile_and_the_signed_one_are_right_with_their_instruction_emulated(name):
     sweep("-p", "tests.kernels.emulation", EMULATED=name, SPEECHAPP_CACHE=str(cache_folder() / "emulated"))

@@ -37,6 +37,7 @@ def test_the_screen_shows_and_saves_what_the_computer_plays(server, recognizer):
     assert plain_words(" ".join(saved_texts())) == text_of("clip").split()
 
 
+@pytest.mark.slow
 def test_a_call_on_two_devices_is_labelled_has_no_echo_and_survives_kill_9(server, base_recognizer):
     server.let_the_room_hear_the_speakers()
     call = ("--device", "default", "--device", "system", "--model", "base", "--threads", "1", "--keep-audio")

@@ -47,6 +47,7 @@ def test_a_longer_window_is_refused(recognizer):
         recognizer.logits(CLIP[:80_001])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tenths", range(30, 51, 2))
 def test_no_word_is_harmed_at_a_windows_edge(recognizer, monkeypatch, tenths):
     monkeypatch.setitem(recognizer._model.capabilities.windows, "long", replace(SIZES, longest=tenths))
@@ -80,6 +81,7 @@ def test_times_do_not_drift_in_an_hour(recognizer):
     np.testing.assert_allclose(np.subtract(*times), offset / RATE, atol=0.001, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verbatim", [False, True])
 def test_speech_over_music_with_no_pause_gives_a_final_every_20_seconds(base_recognizer, verbatim):
     speech = np.tile(samples_of("no_pause")[RATE // 4 : -RATE // 4], 6)

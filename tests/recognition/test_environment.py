@@ -57,6 +57,7 @@ def cache(base_recognizer, tmp_path):
     return tmp_path / "cache"
 
 
+@pytest.mark.slow
 def test_two_first_starts_at_once_from_a_read_only_install(base_recognizer, tmp_path):
     install = tmp_path / "install"
     shutil.copytree(
@@ -79,6 +80,7 @@ def test_two_first_starts_at_once_from_a_read_only_install(base_recognizer, tmp_
     assert sorted(install.rglob("*")) == before  # root ignores the modes, so see that nothing was even tried
 
 
+@pytest.mark.slow
 def test_a_half_written_cache_is_made_again(cache):
     finish(transcribe(SPEECHAPP_CACHE=cache))
     (packed,) = cache.glob("models/*/*.packed")
@@ -92,6 +94,7 @@ def test_a_half_written_cache_is_made_again(cache):
     assert not list(packed.parent.glob(".*"))
 
 
+@pytest.mark.slow
 def test_other_packing_code_packs_again_with_no_network(cache, tmp_path):
     finish(transcribe(SPEECHAPP_CACHE=cache))
     (packed,) = cache.glob("models/*/*.packed")
@@ -132,6 +135,7 @@ def test_with_no_network_the_hub_is_asked_once_and_a_model_that_is_here_is_named
     assert "--model base, which is here" in errors
 
 
+@pytest.mark.slow
 def test_models_are_fetched_listed_and_removed(cache):
     def models(*arguments):
         return finish(start("models", *arguments, SPEECHAPP_CACHE=cache))

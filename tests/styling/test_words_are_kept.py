@@ -3,6 +3,7 @@
 from itertools import accumulate
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -40,6 +41,7 @@ def test_the_mask_keeps_the_words_whatever_the_logits(texts, seed, scale):
     assert {mark for _, mark in styled} <= set(MARKS)
 
 
+@pytest.mark.slow
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(heard_words(), st.sampled_from([3, 12, 1000]))
 def test_taking_the_styling_off_gives_back_the_words_and_their_times(punctuator, words, window):
