@@ -17,7 +17,7 @@ WIDTH = 16
 
 class Seeded(Checkpoint):
     def __init__(self, folder, config):
-        self.folder, self.config, self.made, self._random = folder, config, {}, np.random.default_rng(0)
+        self.folder, self.config, self.made = folder, config, {}
 
     def __contains__(self, name):
         return name.endswith("weight_g") or "q_proj" in name  # Parakeet's layers need no other bias
@@ -25,7 +25,7 @@ class Seeded(Checkpoint):
     def tensor(self, name, *shape):
         if name not in self.made:
             shape = shape or (WIDTH,)
-            noise = self._random.standard_normal(shape, np.float32)
+            noise = np.random.default_rng(list(name.encode())).standard_normal(shape, np.float32)
             if len(shape) > 1:
                 self.made[name] = noise / np.float32(np.sqrt(noise[0].size) if "embed" not in name else 2)
             else:
@@ -54,7 +54,7 @@ def parakeet(folder, **changes):
     return saved(folder, parakeet_reader, config, {"tokenizer.json": json.loads(tokenizer.to_str())})
 
 
-def whisper(folder, frames=100, positions=24):
+def whisper(folder, frames=100, positions=10):
     names = ["endoftext", "startoftranscript", "en", "de", "translate", "transcribe", "startofprev", "notimestamps"]
     pieces = [*string.ascii_lowercase[:9], *(f"Ġ{letter}" for letter in "abcd"), *(f"<|{name}|>" for name in names)]
     config = {"architectures": ["WhisperForConditionalGeneration"], "d_model": WIDTH, "num_mel_bins": 8}

@@ -52,8 +52,7 @@ def failing(error):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_auto_takes_a_gpu_that_agrees_and_gives_the_cpus_words(stand_in, tmp_path, monkeypatch, caplog, family):
-    monkeypatch.setattr("speechapp.engine.whisper.encoder.MERGED_RUN", 1)  # the GPU merges no silence
+def test_auto_takes_a_gpu_that_agrees_and_gives_the_cpus_words(stand_in, tmp_path, caplog, family):
     family(tmp_path)
     ours, cpu = Recognizer(tmp_path, 1), Recognizer(tmp_path, 1, "float32", backend="cpu")
     assert (ours.backend, cpu.backend, caplog.text) == ("cuda", "cpu", "")

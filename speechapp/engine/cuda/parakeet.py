@@ -23,7 +23,7 @@ from speechapp.engine.parakeet.subsampling import KERNEL, STRIDE, Subsampling
 Taps = Sequence[tuple[int, Linear | None]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CudaParakeet(Parakeet):
     transducer: CudaTransducer
     cpu: Parakeet

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from speechapp.engine.cuda import VECTOR, GpuError
-from speechapp.engine.cuda.agreement import require_best
+from speechapp.engine.cuda.agreement import require_best, require_close
 from speechapp.engine.cuda.batching import Gpu, Job
-from speechapp.engine.cuda.workspace import FLOAT, HALF, INTEGER, CudaWorkspace
+from speechapp.engine.cuda.workspace import FLOAT, HALF, INTEGER, CudaWorkspace, require_vectors
 from speechapp.engine.kernels.packing import round_up
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.parakeet.transducer import Prediction, Transducer
@@ -27,7 +27,12 @@ class Search(NamedTuple):
     bias: np.ndarray  # of each of the head's outputs, with its own
 
 
-@dataclass(frozen=True)
+class Found(NamedTuple):
+    rows: np.ndarray  # of token, frame, duration and probability
+    prediction: np.ndarray  # after the last token, less its bias
+
+
+@dataclass(frozen=True, kw_only=True)
 class CudaTransducer(Transducer):
     gpu: Gpu
 
@@ -35,25 +40,31 @@ class CudaTransducer(Transducer):
         self, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float, first: int, most_per_frame: int
     ) -> list[list[Choice]]:
         """As `recognition/transducer/search.py` has it."""
-        whole = np.pad(self.head.bias, (0, -self.head.outputs % VECTOR))
-        whole[: self.tokens] += np.maximum(bias, FORBIDDEN)
-        searches = [Search(frames[first:], whole) for frames in windows if len(frames) > first]
-        job = Job((id(self), most_per_frame), partial(search, self, most_per_frame), self._bytes_each)
-        found = iter(self.gpu.map(job, searches, [len(each.frames) for each in searches], work.seat))
-        return [self._choices(next(found), first) if len(frames) > first else [] for frames in windows]
+        found = iter(self._search([each[first:] for each in windows if len(each) > first], work, bias, most_per_frame))
+        return [self._choices(next(found).rows, first) if len(each) > first else [] for each in windows]
 
     def check(self, frames: Frames, work: Workspace) -> None:
         """With the blank forbidden, so that every step shows. The CPU follows the GPU's choices, since ties abound."""
-        bias, frame = np.where(np.arange(self.tokens) == self.blank, -np.inf, 0), 0
-        for token, at, duration, probability, prediction in self.greedy([frames], work, bias, 0, 1)[0]:
+        bias = np.where(np.arange(self.tokens) == self.blank, -np.inf, 0)
+        (found,), frame, prediction = self._search([frames], work, bias, 1), 0, self.start(work)
+        for token, at, duration, probability, _ in self._choices(found.rows, 0):
             if at != frame:
                 break
             logits = self.logits(frames[at : at + 1], prediction, work)[0]
             require_best(logits[: self.tokens] + bias, token, np.log(probability))
             require_best(logits[self.tokens :], self.durations.index(duration))
-            frame += max(1, duration)
+            frame, prediction = frame + max(1, duration), self.predict(prediction, token, work)
         if frame < len(frames):
             raise GpuError("its decoder skips frames")
+        require_close("prediction network", found.prediction + self.projection.bias, prediction.output[0])
+
+    def _search(
+        self, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float, most_per_frame: int
+    ) -> list[Found]:
+        whole = np.pad(self.head.bias, (0, -self.head.outputs % VECTOR))
+        whole[: self.tokens] += np.maximum(bias, FORBIDDEN)
+        job = Job((id(self), most_per_frame), partial(search, self, most_per_frame), self._bytes_each)
+        return self.gpu.map(job, [Search(frames, whole) for frames in windows], list(map(len, windows)), work.seat)
 
     def _choices(self, found: np.ndarray, first: int) -> list[Choice]:
         if not np.isfinite(found).all():
@@ -93,11 +104,9 @@ class LatePrediction(Prediction):
         return self._history.after(self._count).state
 
 
-def search(
-    network: Transducer, most_per_frame: int, windows: Sequence[Search], work: CudaWorkspace
-) -> list[np.ndarray]:
-    """For each window, rows of token, frame, duration and probability."""
+def search(network: Transducer, most_per_frame: int, windows: Sequence[Search], work: CudaWorkspace) -> list[Found]:
     count, width, depth = len(windows), network.embedding.shape[1], len(network.layers)
+    require_vectors(width)
     lengths = np.array([len(each.frames) for each in windows], INTEGER)
     frames = work.upload_padded([each.frames for each in windows], int(lengths.max()), "input")
     bias, ends = work.upload(np.array([each.bias for each in windows]), "token bias"), work.upload(lengths, "lengths")
@@ -116,17 +125,20 @@ def search(
     prediction = work.buffer("prediction", count, width, dtype=FLOAT)
     logits = work.buffer("token scores", count, round_up(network.head.outputs, VECTOR), dtype=FLOAT)
 
-    with work.recording() as step:
+    def predict() -> None:
         for index, layer in enumerate(layers):
             work.product(states[:, index : index + 2].merged(1), layer.matrix, gates)
-            work.launch(
-                "decoding.lstm_cell", (count,), gates, layer.bias, progress[SPOKE], cells[index], states[:, index + 1]
-            )
+            cell, hidden = cells[index], states[:, index + 1]
+            work.launch("decoding.lstm_cell", (count,), gates, layer.bias, progress[SPOKE], cell, hidden)
         work.product(states[:, depth], projection.matrix, prediction)
+
+    predict()
+    with work.recording() as step:
         work.launch("decoding.join", (count,), frames, progress[AT], prediction, projection.bias, joined)
         work.product(joined, head.matrix, logits)
         rules = (embedding, durations, network.blank, most_per_frame, ends)
         work.launch("decoding.transducer_step", (count,), logits, bias, *rules, progress, found, states[:, 0])
+        predict()
 
     steps_left = len(found)
     while (frames_left := int((lengths - reached[AT]).max())) > 0:
@@ -135,5 +147,5 @@ def search(
         for call in step * (steps := min(STEPS_AT_ONCE, frames_left)):
             call()
         reached, steps_left = work.download(progress), steps_left - steps
-    rows = work.download(found[: max(1, int(reached[COUNT].max()))])
-    return [rows[:tokens, index] for index, tokens in enumerate(reached[COUNT])]
+    rows, last = work.download(found[: max(1, int(reached[COUNT].max()))]), work.download(prediction)
+    return [Found(rows[:tokens, index], last[index]) for index, tokens in enumerate(reached[COUNT])]

@@ -23,7 +23,7 @@ from speechapp.engine.wav2vec2.position import WideConvolution, middle_taps
 Sound = tuple[np.ndarray, Linear]  # a window's samples, and its own first convolution
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CudaFrontend(Frontend):
     gpu: Gpu
 
@@ -72,7 +72,7 @@ class CudaFrontend(Frontend):
         )  # its output, and the next one's with its patches
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CudaEncoder(Encoder):
     gpu: Gpu
 
@@ -104,7 +104,7 @@ class CudaEncoder(Encoder):
         return frames * row + attention_bytes(self.layers[0].attention.heads, frames)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CudaWav2Vec2(Wav2Vec2):
     frontend: CudaFrontend
     encoder: CudaEncoder

@@ -23,7 +23,7 @@ from speechapp.engine.whisper.network import Whisper
 CHECKED_STEPS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CudaEncoder(Encoder):
     gpu: Gpu
 
@@ -55,7 +55,7 @@ class CudaEncoder(Encoder):
         return frames * 48 * self.positions.shape[1] + attention_bytes(self.layers[0].attention.heads, frames)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CudaWhisper(Whisper):
     encoder: CudaEncoder
     decoder: CudaDecoder

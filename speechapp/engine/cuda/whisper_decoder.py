@@ -37,7 +37,7 @@ class CudaRows(NamedTuple):
         return cls(*(table[index] for index in range(len(table))))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CudaDecoder(Decoder):
     gpu: Gpu
 
