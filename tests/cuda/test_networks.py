@@ -64,7 +64,7 @@ def test_whispers_decoder(device, tmp_path):
     def heard(network):
         batch, prompt = Batch(network, windows, WORK), [cpu.tokens.start, cpu.tokens.no_timestamps]
         batch.search(hypotheses := [Hypothesis(window, prompt, frames=5) for window in range(2)])
-        return hypotheses, batch.language_scores(1, [slice(1, 4)], ["en", "de"])
+        return hypotheses, batch.language_scores(["en", "de"])
 
     (found, languages), (expected, their_languages) = heard(CudaWhisper.of(cpu, Gpu(device))), heard(cpu)
     assert_close(languages, their_languages)
