@@ -146,6 +146,8 @@ class WhisperSession:
         self, words: list[HeardWord], hypothesis: Hypothesis, excerpt: Excerpt, language: str, turn: Turn, retries: int
     ) -> list[HeardWord]:
         """The words as they are kept, timed from the window's start."""
+        if words and excerpt.is_noise(words[0]):
+            return []
         # A translation's words are not in the order of the speech, so their times prove nothing.
         is_timed = not self._options.translate or language == ENGLISH
         crowded = crowded_words(words) if is_timed else set()

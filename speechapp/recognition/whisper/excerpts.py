@@ -3,6 +3,7 @@
 Everything here counts in the gate's frames of 80 ms.
 """
 
+import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
@@ -16,12 +17,16 @@ from speechapp.text.words import HeardWord
 
 ENCODER_FRAMES = FRAME_SAMPLES // network.FRAME_SAMPLES  # in one of the gate's
 # Log-odds. assets/gate-whisper.md shows how much of each kind of sound passes them.
-POSSIBLE, SURE = 0.0, 3.0
+FAINT, POSSIBLE, SURE = -2.0, 0.0, 3.0
 MIN_SURE_FRAMES = 2  # in a stretch of speech
 MARGIN = 6  # frames that are kept on each side of speech
 MIN_LEFT_OUT = 12  # frames; less is kept, in case the gate has missed a soft word
+PAUSE_MARGIN = 3  # frames. A pause is shortened to twice this, since each frame costs as much as one of speech
 NEAR = 4  # frames between a word's time and its sound, at most
-SURE_WORD = 0.8  # with no sure frame near it, a word needs this probability
+BRIEF = 12  # sure frames. A stretch with fewer may be a sneeze or a bark
+# The gate's highest odds and the decoder's log-probability of a word must add up to LEAST_SUPPORT. On train/, noises
+# that passed the gate came to -2 at most, and replies of one word to 0 at least.
+DECODER_WEIGHT, LEAST_SUPPORT = 5.0, -1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,8 @@ class Excerpt:
             kept[max(0, stretch.start - MARGIN) : stretch.stop + MARGIN] = True
         for gap in runs(~kept) if kept.any() else ():
             kept[gap] = gap.stop - gap.start < MIN_LEFT_OUT
+        if gated:
+            kept &= np.convolve(odds >= FAINT, np.ones(2 * PAUSE_MARGIN + 1))[PAUSE_MARGIN:-PAUSE_MARGIN] > 0
         return cls(audio[kept], np.flatnonzero(kept), odds[kept], gated)
 
     def __len__(self) -> int:
@@ -71,7 +78,13 @@ class Excerpt:
     def supports(self, word: HeardWord) -> bool:
         frames = frames_of(word.start, word.end)
         odds = self.odds[max(0, frames.start - NEAR) : frames.stop + NEAR].max()
-        return not self.gated or odds >= (POSSIBLE if word.probability >= SURE_WORD else SURE)
+        is_amid_speech = self.sure_frames(slice(max(0, frames.start - BRIEF), frames.stop + BRIEF)) >= BRIEF
+        return not self.gated or (odds >= SURE and is_amid_speech) or (odds >= POSSIBLE and is_supported(word, odds))
+
+    def is_noise(self, first: HeardWord) -> bool:
+        """Judged by the first word alone, since the decoder is sure of any word that follows from an invented one."""
+        is_brief = all(self.sure_frames(stretch) < BRIEF for stretch in self.stretches)
+        return self.gated and is_brief and not is_supported(first, self.odds.max())
 
     def placed(self, word: HeardWord) -> HeardWord:
         """Timed from the window's start, and without any pause, which alignment gives to the word beside it."""
@@ -84,6 +97,10 @@ class Excerpt:
         middle = min((start + end) // 2 // FRAME_SAMPLES, len(self) - 1)
         shift = int(self.places[middle] - middle) * FRAME_SAMPLES
         return replace(word, start=start + shift, end=max(end, start + 1) + shift)
+
+
+def is_supported(word: HeardWord, odds: float) -> bool:
+    return bool(odds + DECODER_WEIGHT * math.log(word.probability + 1e-9) >= LEAST_SUPPORT)
 
 
 def frames_of(start: int, end: int) -> slice:

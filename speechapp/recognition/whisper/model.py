@@ -31,8 +31,8 @@ class WhisperModel:
         self.network = network
         tuned, known = code_of(network.tuned_language or ""), tuple(network.tokens.languages) or (ENGLISH,)
         own = [code for code in ([tuned] if tuned in known else stated_languages) if code in known]
-        # A window costs the same however short it is, so a file's are filled up. They do not overlap: Whisper makes
-        # up the rest of a word that it hears in part, and a translation's words cannot be matched at a seam.
+        # Windows do not overlap: Whisper makes up the rest of a word that it hears in part, and a translation's words
+        # cannot be matched at a seam.
         longest = network.window_samples // FRAME_SAMPLES * FRAME_SAMPLES // STEP
         long = WindowSizes(longest, context=0, margin=0, context_at_pause=0, closing_pause=80, cut_range=longest // 6)
         self.capabilities = Capabilities(
