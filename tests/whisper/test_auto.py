@@ -17,32 +17,10 @@ from speechapp.recognition.auto import routing
 from speechapp.recognition.stretches import likeliest_path
 from speechapp.recognition.transducer.vocabulary import writable_languages
 from tests.clips import RATE, samples_of
-from tests.whisper.speaking import GERMAN, TURKISH, say, with_few_languages
+from tests.whisper.speaking import GERMAN, TURKISH, say
 from training.gate import sounds
 
 HELLO, PAUSE = samples_of("hello"), np.zeros(RATE // 2, np.float32)
-
-
-class Shelf:
-    """The models that `auto` can have, and those that it would have downloaded."""
-
-    def __init__(self, parakeet, whisper):
-        self.parakeet, self.whisper, self.asked = parakeet, whisper, []
-
-    def load(self, source, precision, progress, may_download, backend):
-        if source.name == "parakeet":
-            return self.parakeet
-        self.asked += [source.name] * may_download
-        if not self.whisper:
-            raise SpeechappError(f"model {source.name}: run `speechapp models fetch {source.name}`")
-        return self.whisper
-
-
-@pytest.fixture
-def shelf(parakeet, whisper_tiny, monkeypatch):
-    shelf = Shelf(parakeet._models.first, with_few_languages(whisper_tiny))
-    monkeypatch.setattr("speechapp.recognition.recognizer.load_model", shelf.load)
-    return shelf
 
 
 @pytest.fixture

@@ -8,9 +8,13 @@ import numpy as np
 import pytest
 
 from speechapp import Recognizer, SpeechappError
+from speechapp.engine.whisper.gate import FRAME_SAMPLES
 from speechapp.models.catalogue import WHISPER_TINY
 from speechapp.models.hub import Download
 from speechapp.recognition.whisper import search
+from speechapp.recognition.whisper.decoding import skipped_speech
+from speechapp.recognition.whisper.excerpts import Excerpt
+from speechapp.text.words import HeardWord
 from tests.clips import RATE, samples_of, text_of, wrong_words
 from tests.whisper.seeded import save_seeded
 from tests.whisper.speaking import TURKISH, say, with_few_languages
@@ -57,6 +61,15 @@ def test_no_word_comes_of_silence_music_or_noise(whisper_tiny):
     around = [noise(sounds.melody, 8), np.zeros(3 * RATE), CLIP, noise(sounds.gusts, 6), HELLO, noise(sounds.tones, 9)]
     assert plain(whisper_tiny.transcribe(np.concatenate(around))) == f"{text_of('clip')} {text_of('hello')}"
     assert not whisper_tiny.transcribe(np.concatenate([noise(kind, 5, 1) for kind in sounds.SOUNDS])).words
+
+
+def test_a_rustle_that_passes_the_gate_is_neither_heard_again_nor_a_word():
+    def excerpt(*odds):
+        return Excerpt.of(np.zeros(len(odds) * FRAME_SAMPLES), np.array(odds, float), gated=True)
+
+    word = HeardWord("dollars", 0, 10 * FRAME_SAMPLES, (0.2,))
+    assert [len(skipped_speech([word], excerpt(*[20] * 10, *[after] * 20))) for after in (5, 20)] == [0, 1]
+    assert [excerpt(*[odds] * 5).is_noise(word) for odds in (5, 15)] == [True, False]
 
 
 def test_a_phrase_said_five_times_is_written_five_times(whisper_tiny):

@@ -93,8 +93,8 @@ def main() -> None:
     parser.add_argument("voices", type=Path, help="Common Voice, as LANGUAGE/clips/*.mp3, less the tests' languages")
     parser.add_argument("cache", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--windows", type=int, default=4000)
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--windows", type=int, default=3600)
+    parser.add_argument("--steps", type=int, default=5000)
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
     if not (arguments.cache / "1.npz").exists():

@@ -1,4 +1,4 @@
-"""The clips that the language checks learn from. Each comes with its language and its source."""
+"""The clips that the language checks learn from. Each comes with its language."""
 
 import csv
 import subprocess

@@ -1,6 +1,6 @@
-"""Fit the weights in speechapp/recognition/ctc/language.py, which tell when `large` or `base` is not hearing English.
+"""Fit the weights in speechapp/recognition/ctc/language.py, which tell when `large` is not hearing English.
 
-python -m training.language.wav2vec2 DATA VOICES MODEL
+python -m training.language.wav2vec2 DATA VOICES
 """
 
 import argparse
@@ -11,7 +11,7 @@ import numpy as np
 
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.languages.codes import ENGLISH
-from speechapp.models.catalogue import find_source
+from speechapp.models.catalogue import LARGE
 from speechapp.models.loading import load_network
 from speechapp.recognition.ctc.language import measures
 from speechapp.recognition.ctc.model import WINDOW, CtcModel
@@ -27,9 +27,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder with speech/ and talk/, each of *.opus at 16 kHz")
     parser.add_argument("voices", type=Path, help="Common Voice, as LANGUAGE/clips/*.mp3")
-    parser.add_argument("model", choices=("large", "base"))
     arguments = parser.parse_args()
-    model, work, rows = CtcModel(load_network(find_source(arguments.model))), Workspace(), []
+    model, work, rows = CtcModel(load_network(LARGE)), Workspace(), []
     for language, samples in chain(
         clips.common_voice(arguments.voices, VOICES_PER_LANGUAGE), clips.english(arguments.data, ENGLISH_CLIPS)
     ):

@@ -11,6 +11,7 @@ from speechapp.recognition.stretches import FRAME_SAMPLES, evidence
 from speechapp.text.words import HeardWord
 
 # By the encoder's fingerprint: a weight for each of `measures`, and a bias. training/language/wav2vec2.py fits them.
+# Only `large` has any: `base` misspells too much English to be judged so.
 WEIGHTS = {"7d7ea16251d981e6": (-1.27, -2.47, -1.25)}
 
 

@@ -28,8 +28,8 @@ from speechapp.text.words import HeardWord
 
 WINDOWS_AT_ONCE = 8  # each takes up to 35 MB of keys and values with whisper-small, and 160 MB with large-v3
 MOST_RETRIES = 3  # a part of a part of a part
-# In frames of sure speech.
-MIN_TO_HALVE = 12
+MIN_TO_HALVE = 12  # frames of sure speech
+# In frames of clear speech. Asked to hear anything less again, Whisper answers "Thank you".
 MIN_SKIPPED = 25  # within one word's time. Hesitations, which Whisper leaves out, are shorter
 MIN_SKIPPED_AT_END = 14
 MIN_RETRY_PROBABILITY = 0.5  # the mean for the words that fill a gap, which may hold only a laugh
@@ -201,4 +201,4 @@ def skipped_speech(words: Sequence[HeardWord], excerpt: Excerpt) -> list[tuple[s
     edges = [0, *(word.start for word in words[1:]), *(word.end for word in words[-1:]), len(excerpt) * FRAME_SAMPLES]
     limits = [MIN_SKIPPED + len(word.text) for word in words] + [MIN_SKIPPED_AT_END]
     spans = (frames_of(*span) for span in pairwise(edges))
-    return [(frames, index) for index, frames in enumerate(spans) if excerpt.sure_frames(frames) >= limits[index]]
+    return [(frames, index) for index, frames in enumerate(spans) if excerpt.clear_frames(frames) >= limits[index]]

@@ -17,7 +17,7 @@ from speechapp.text.words import HeardWord
 
 ENCODER_FRAMES = FRAME_SAMPLES // network.FRAME_SAMPLES  # in one of the gate's
 # Log-odds. assets/gate-whisper.md shows how much of each kind of sound passes them.
-FAINT, POSSIBLE, SURE = -2.0, 0.0, 3.0
+FAINT, POSSIBLE, SURE, CLEAR = -2.0, 0.0, 3.0, 8.0
 MIN_SURE_FRAMES = 2  # in a stretch of speech
 MARGIN = 6  # frames that are kept on each side of speech
 MIN_LEFT_OUT = 12  # frames; less is kept, in case the gate has missed a soft word
@@ -60,6 +60,10 @@ class Excerpt:
 
     def sure_frames(self, frames: slice = slice(None)) -> int:
         return int(np.count_nonzero(self.odds[frames] >= SURE))
+
+    def clear_frames(self, frames: slice = slice(None)) -> int:
+        """A breath or a rustle right after speech may be sure, but is seldom clear."""
+        return int(np.count_nonzero(self.odds[frames] >= CLEAR))
 
     def halves(self) -> tuple[Self, Self]:
         """Cut where the middle half of the speech is quietest."""

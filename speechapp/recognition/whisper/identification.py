@@ -36,7 +36,7 @@ class Identifier:
     def scores(self, excerpts: Sequence[Excerpt], batch: Batch) -> np.ndarray:
         """[excerpt, language], for all of a batch."""
         evidence = np.array([min(1, (each.sure_frames() + 1) / FULL_EVIDENCE) for each in excerpts])
-        return batch.language_scores(self._languages) * evidence[:, None] + self._priors
+        return (batch.language_scores(self._languages) + self._priors) * evidence[:, None]
 
     def likeliest(self, scores: np.ndarray, before: str | None) -> str:
         (label,) = likeliest_path(scores[None], self._languages.index(before) if before else None, CHANGE_COST)
