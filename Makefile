@@ -3,7 +3,7 @@ VENV ?= .venv
 MODEL ?= auto
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow
+.PHONY: demo test test-slow gpu
 
 demo: $(VENV)/installed
 	$(BIN)/speechapp transcribe --model $(MODEL) recordings/meeting.flac
@@ -13,7 +13,12 @@ test: MARKS = not slow
 test-slow: MARKS = slow
 test test-slow: $(VENV)/installed-for-tests
 	-$(BIN)/speechapp models fetch large base parakeet whisper-tiny
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "$(MARKS)"
+	CUDA_VISIBLE_DEVICES= $(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "$(MARKS)"
+
+# On a machine with an NVIDIA GPU. The benchmark's options go in ARGS.
+gpu: $(VENV)/installed-for-gpu
+	$(BIN)/python -m pytest tests/cuda
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -24,4 +29,9 @@ $(VENV)/installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/installed-for-tests: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[test]"
+	touch $@
+
+# Later releases of torch are built for CUDA 13, whose wheels cannot be installed beside the extra's.
+$(VENV)/installed-for-gpu: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[cuda,test,train]" "torch<2.10" py-cpuinfo
 	touch $@

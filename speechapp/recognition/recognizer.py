@@ -208,7 +208,7 @@ class Recognizer:
     @property
     def windows_at_once(self) -> int:
         """How many callers it takes to keep the engine busy, if each has one window."""
-        return self._scheduler.at_once
+        return self._scheduler.under_way
 
     def open_stream(
         self, options: DecodingOptions, sample_rate: int = SAMPLE_RATE, *, from_file: bool = False

@@ -20,6 +20,7 @@ from tests.cuda.test_kernels import NAMES
 CAPABILITIES = [(7, 0), (8, 0), (8, 9), (9, 0), (12, 0)]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not importlib.util.find_spec("numba_cuda"), reason="needs numba-cuda, of the cuda extra")
 def test_every_kernel_compiles_for_every_use_of_it(tmp_path):
     gpu = Gpu(device := TwinDevice())

@@ -14,6 +14,8 @@ from speechapp.recognition.transducer.search import greedy_tokens_of_each
 from speechapp.recognition.whisper.search import Batch, Hypothesis
 from tests.cuda import seeded
 
+pytestmark = pytest.mark.slow
+
 WORK = Workspace()
 
 

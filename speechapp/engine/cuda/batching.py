@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 MOST_BATCH_BYTES = 4e9  # some 40 of Parakeet's longest windows. A live window may have to wait for one such batch
 MOST_WINDOWS = 256  # in a batch
 FREE_SHARE = 0.5  # of the free memory may go to a batch. Other models and processes may want the rest
-LONGEST_WAIT = 0.05  # seconds that a file's window waits for others that the cores are still working on
+LONGEST_WAIT = 0.1  # seconds that a file's window waits for others that the cores are still working on
 NAP = 0.002  # seconds between two looks at that
 HALVED_FOR = 60.0  # seconds after the memory ran out
 
@@ -75,6 +75,7 @@ class Gpu:
     def forget_weights(self) -> None:
         """After a model has failed its check. Any other model's are uploaded again when they are next used."""
         self._thread.submit(self._work.release, weights=True).result()
+        self._thread.submit(self._work.device.enter)  # which frees them, unless the GPU has failed
 
     def _submit(self, requests: list[Request], seat: Seat) -> list[Any]:
         if os.getpid() != self._process:

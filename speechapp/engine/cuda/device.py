@@ -7,10 +7,11 @@ CuPy lets go of the GIL for each: beside a busy Python thread it then takes 5 ms
 import ctypes
 import struct
 import sys
+import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ctypes import c_int, c_longlong, c_size_t, c_uint, c_void_p
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -62,19 +63,33 @@ class Device(Protocol):
         """c = alpha a b + beta c, with sums in float32. The sizes are m, n, k and the number of matrices."""
 
 
+class Allocation:
+    """Any thread may drop it, but the device's frees it: another would wait, and open a context on the first GPU."""
+
+    def __init__(self, device: "CudaDevice", ptr: int, size: int) -> None:
+        self._device, self.ptr, self.size = device, ptr, size
+
+    def __del__(self) -> None:
+        self._device.dropped.append(self.ptr)
+
+
 class CudaDevice:
+    _functions: ClassVar[dict[tuple[int, str, Signature], int]] = {}  # loaded for the life of the process
+
     def __init__(self, index: int) -> None:
         import cupy
         from cuda.pathfinder import load_nvidia_dynamic_lib
 
         self._cuda, self._index = cupy.cuda, index
+        self.dropped: list[int] = []
+        self._allocated: set[int] = set()
         self.enter()
         with self._errors():
             properties = cupy.cuda.runtime.getDeviceProperties(index)
             self._handle = cupy.cuda.cublas.create()
             cupy.cuda.cublas.setMathMode(self._handle, NO_REDUCED_PRECISION_SUMS)
+        weakref.finalize(self, _close, cupy.cuda, self._handle, self._allocated).atexit = False
         self.name, self._capability = properties["name"].decode(), (properties["major"], properties["minor"])
-        self._modules: list[Any] = []
 
         driver, cublas = ctypes.PyDLL(DRIVER_LIBRARY), ctypes.PyDLL(load_nvidia_dynamic_lib("cublas").abs_path)
         self._launch, self._upload, self._clear = driver.cuLaunchKernel, driver.cuMemcpyHtoD_v2, driver.cuMemsetD8_v2
@@ -95,12 +110,15 @@ class CudaDevice:
 
     def free_bytes(self) -> int:
         with self._errors():
+            self._free_dropped()
             return self._cuda.runtime.memGetInfo()[0]
 
     def allocate(self, size: int) -> Memory:
         """Not from CuPy's pool: the workspace keeps its buffers, and what it gives up should be free for others."""
         with self._errors():
-            return self._cuda.Memory(size)
+            self._free_dropped()
+            self._allocated.add(ptr := self._cuda.runtime.malloc(size))
+        return Allocation(self, ptr, size)
 
     def clear(self, address: int, size: int) -> None:
         _check(self._clear(address, 0, size), "clearing memory", OUT_OF_MEMORY)
@@ -113,12 +131,13 @@ class CudaDevice:
             self._cuda.runtime.memcpy(array.ctypes.data, address, array.nbytes, self._cuda.runtime.memcpyDeviceToHost)
 
     def kernel(self, name: str, signature: Signature) -> Kernel:
-        entry, cubin = machine_code(name, signature, self._capability)
-        with self._errors():
-            self._modules.append(module := self._cuda.Module())
-            module.load(cubin)
-            function = module.get_function(entry).ptr
-        layout = struct.Struct("=" + "".join(word_formats(signature)))
+        if (key := (self._index, name, signature)) not in self._functions:
+            (entry, cubin), module = machine_code(name, signature, self._capability), self._cuda.Module()
+            with self._errors():
+                module.load(cubin)
+                self._functions[key] = module.get_function(entry).ptr
+            module.ptr = 0  # or CuPy would unload it, on whichever thread dropped it
+        function, layout = self._functions[key], struct.Struct("=" + "".join(word_formats(signature)))
         launch, words, places = self._launch, self._words, self._places
 
         def run(grid: Grid, arguments: Sequence[float]) -> None:
@@ -136,6 +155,12 @@ class CudaDevice:
         status = self._gemm(self._handle, transpose_a, 0, m, n, k, *operands, count, COMPUTE_32F, DEFAULT_ALGORITHM)
         _check(status, "cuBLAS", CUBLAS_OUT_OF_MEMORY)
 
+    def _free_dropped(self) -> None:
+        """That waits for the kernels that may still be using them."""
+        while self.dropped:
+            self._allocated.remove(ptr := self.dropped.pop())
+            self._cuda.runtime.free(ptr)
+
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
@@ -144,6 +169,13 @@ class CudaDevice:
             if any(name in str(error) for name in ("MemoryAllocation", "OUT_OF_MEMORY", "ALLOC_FAILED")):
                 raise GpuMemoryError from error
             raise GpuError(str(error)) from error
+
+
+def _close(cuda: Any, handle: int, allocated: set[int]) -> None:
+    with suppress(RuntimeError):  # a GPU that has failed frees nothing
+        for ptr in allocated:
+            cuda.runtime.free(ptr)
+        cuda.cublas.destroy(handle)
 
 
 def word_formats(signature: Signature) -> Iterator[str]:

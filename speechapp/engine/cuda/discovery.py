@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import socket
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -68,7 +69,8 @@ def find_cards() -> list[Card]:
 def open_device() -> Device:
     if not is_installed():
         raise NoGpuError(f"the extra is not installed ({INSTALL})")
-    return CudaDevice(_own_card().index)
+    with ThreadPoolExecutor(1) as other:  # so that the caller's own current GPU stays as it is
+        return other.submit(CudaDevice, _own_card().index).result()
 
 
 def claim(cards: Sequence[Card]) -> Card:

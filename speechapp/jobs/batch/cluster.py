@@ -30,7 +30,7 @@ RETRIES = 2  # after an error, such as shared storage that was briefly away
 CONNECT_SECONDS = 10
 REPORT_SECONDS = 1.0  # between a worker's reports of progress
 STALLED_SECONDS = 8  # a worker that paused for a passing peak of memory has resumed by then
-MEMORY_CURE = "start the workers with --memory-limit 2GB or more"
+MEMORY_CURE = "start the workers with --memory-limit 2GB or more, and 8GB with a GPU"
 
 _loading = threading.Lock()  # a Dask worker may run several tasks at once, and they share one model
 

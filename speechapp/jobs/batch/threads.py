@@ -14,14 +14,22 @@ from speechapp.recognition.pipeline import Models
 
 SHORT_SECONDS = 30  # a window's worth. Ctrl-C waits for the short files that are under way
 FILES_PER_WINDOW = 2  # for each window that the engine takes at once, so that one file is read while another is heard
+# A file waits for a GPU between its spells on the cores, so longer ones go together too, and report at their ends.
+GPU_SECONDS, GPU_FILES = 1800, 4
 
 
 def run_here(tasks: Sequence[Task], model: ModelOptions, progress: Progress) -> Generator[Event, None, None]:
     """The events come file by file, in the order of the tasks."""
     recognizer = model.load(progress)
-    for are_short, group in groupby(tasks, lambda task: task.seconds is not None and task.seconds <= SHORT_SECONDS):
-        if len(files := list(group)) > 1 and are_short:
-            yield from _together(recognizer, files, FILES_PER_WINDOW * recognizer.windows_at_once)
+
+    def files_at_once(task: Task) -> int:
+        if task.seconds is None or task.seconds > (GPU_SECONDS if recognizer.backend == "cuda" else SHORT_SECONDS):
+            return 1
+        return FILES_PER_WINDOW * recognizer.windows_at_once if task.seconds <= SHORT_SECONDS else GPU_FILES
+
+    for at_once, group in groupby(tasks, files_at_once):
+        if len(files := list(group)) > 1 and at_once > 1:
+            yield from _together(recognizer, files, at_once)
         else:
             for task in files:
                 yield from transcribe_task(recognizer, task)

@@ -1,5 +1,6 @@
 """Runs tasks in worker processes. Each maps the same packed weights, so the system holds them once."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -22,10 +23,10 @@ from speechapp.progress import Progress, Step
 class _Worker:
     """A process and the pipe to it. A pool could not say which file killed a process, or pass on its progress."""
 
-    def __init__(self, model: ModelOptions, jobs: int) -> None:
+    def __init__(self, model: ModelOptions, jobs: int, is_first: bool) -> None:
         context = multiprocessing.get_context("spawn")  # Numba's threads do not survive a fork
         self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, model, jobs), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, model, jobs, is_first), daemon=True)
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so Ctrl-C during its imports is quiet too
         try:
             self._process.start()
@@ -58,7 +59,7 @@ def run_in_workers(
     try:
         while waiting or busy:
             while waiting and len(busy) < jobs:
-                worker = _Worker(model, jobs)
+                worker = _Worker(model, jobs, is_first=len(waiting) == len(tasks))
                 busy[worker.pipe] = worker
                 worker.give(waiting.popleft())
             for worker in [busy[pipe] for pipe in wait(list(busy))]:
@@ -83,7 +84,8 @@ def run_in_workers(
             worker.stop()
 
 
-def _serve(pipe: Connection, model: ModelOptions, jobs: int) -> None:
+def _serve(pipe: Connection, model: ModelOptions, jobs: int, is_first: bool) -> None:
+    logging.getLogger("speechapp").disabled = not is_first  # one says why the GPU is not used
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process; the parent handles it
     threading.Thread(target=_end_with_parent, daemon=True).start()
     model = replace(model, threads=model.threads or default_threads(jobs))
