@@ -134,7 +134,7 @@ def test_whisper_decodes_half_as_many_windows_when_their_caches_do_not_fit(stand
 
 def test_the_search_waits_for_the_gpu_once_in_many_steps(tmp_path):
     network = CudaParakeet.of(seeded.parakeet(tmp_path), Gpu(device := TwinDevice()))
-    network.transducer.greedy([np.ones((300, 8), np.float32)] * 3, Workspace(), 0.0, 0, 10)
+    network.transducer.greedy([np.ones((300, 8), np.float32)] * 3, Workspace(), 0.0, 10)
     steps = sum(name == "decoding.transducer_step" for name, _ in device.launches)
     assert steps >= 75 and device.downloads <= steps / 8
 

@@ -42,7 +42,7 @@ def test_parakeets_greedy_search(device, tmp_path):
     windows, bias = [3 * noise(frames, 8) for frames in (12, 1, 8)], np.zeros(cpu.transducer.tokens, np.float32)
     bias[0], bias[-1] = -np.inf, 2
     transducers = CudaParakeet.of(cpu, Gpu(device)).transducer, cpu.transducer
-    found, expected = (greedy_tokens_of_each(each, windows, WORK, bias, first=1) for each in transducers)
+    found, expected = (greedy_tokens_of_each(each, windows, WORK, bias) for each in transducers)
     assert [len(tokens) > 1 for tokens in found] == [True, False, True]
     for ours, theirs in zip(
         *([token for tokens in each for token in tokens] for each in (found, expected)), strict=True

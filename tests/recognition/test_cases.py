@@ -50,7 +50,7 @@ def test_a_longer_window_is_refused(recognizer):
 @pytest.mark.slow
 @pytest.mark.parametrize("tenths", range(30, 51, 2))
 def test_no_word_is_harmed_at_a_windows_edge(recognizer, monkeypatch, tenths):
-    monkeypatch.setitem(recognizer._model.capabilities.windows, "long", replace(SIZES, longest=tenths))
+    monkeypatch.setitem(recognizer._models.first.capabilities.windows, "long", replace(SIZES, longest=tenths))
     assert recognizer.transcribe(samples_of("no_pause"), verbatim=True, greedy=True).text == text_of("no_pause")
 
 

@@ -96,21 +96,37 @@ def test_speech_that_starts_in_mid_word_is_heard(parakeet, start, end, said):
 
 
 def test_a_sentence_that_the_transducer_skips_is_heard_again(parakeet, monkeypatch):
-    def skipping(transducer, frames, work, bias, first):
+    def skipping(transducer, windows, work, bias):
         """As users report it: after a sentence's end, nothing more."""
-        return [token for token in greedy_tokens(transducer, frames, work, bias, first) if first or token.frame < 28]
+        monkeypatch.setattr(decoding, "greedy_tokens_of_each", search)
+        return [[token for token in tokens if token.frame < 28] for tokens in search(transducer, windows, work, bias)]
 
-    greedy_tokens = decoding.greedy_tokens
-    monkeypatch.setattr(decoding, "greedy_tokens", skipping)
+    search = decoding.greedy_tokens_of_each
+    monkeypatch.setattr(decoding, "greedy_tokens_of_each", skipping)
     transcript = parakeet.transcribe(np.concatenate([HELLO, zeros(2), CLIP]))
     assert plain(transcript) == f"{text_of('hello')} {text_of('clip')}"
+
+
+def test_an_english_word_or_two_before_french_is_kept_even_if_the_model_skips_it(parakeet, say, monkeypatch):
+    def skipping(transducer, windows, work, bias):
+        """As it does with one such recording in four."""
+        monkeypatch.setattr(decoding, "greedy_tokens_of_each", search)
+        return [[token for token in tokens if token.frame > 12] for tokens in search(transducer, windows, work, bias)]
+
+    search = decoding.greedy_tokens_of_each
+    french = say("Je voudrais réserver une table pour quatre personnes.", "fr")
+    audio = np.concatenate([HELLO[: round(0.85 * RATE)], zeros(0.25), french])
+    for greedy in (search, skipping):
+        monkeypatch.setattr(decoding, "greedy_tokens_of_each", greedy)
+        words = plain(parakeet.transcribe(audio)).split()
+        assert words[:2] == ["good", "morning"] and "table" in words
 
 
 @pytest.mark.parametrize("lead", [0.0, 0.13, 0.26])
 def test_a_seam_does_not_show_wherever_it_falls(parakeet, monkeypatch, lead):
     """Windows of under 5 s put five seams in the clip, and `lead` moves them all."""
     sizes = replace(SHORT, longest=round(76 + 20 * lead), context=30, cut_range=10)
-    monkeypatch.setitem(parakeet._model.capabilities.windows, "short", sizes)
+    monkeypatch.setitem(parakeet._models.first.capabilities.windows, "short", sizes)
     transcript = parakeet.transcribe(np.concatenate([zeros(lead), NO_PAUSE]), context="short")
     assert plain(transcript) == text_of("no_pause")
     for before, word in zip(transcript.words, transcript.words[1:], strict=False):

@@ -106,7 +106,7 @@ def test_the_word_before_a_seam_gets_the_mark_that_it_has_with_what_follows():
 
 
 def test_windows_give_the_same_words_alone_and_in_a_batch_in_any_order(parakeet):
-    model, windows = parakeet._model, cut(samples_of("meeting")[: 8 * RATE], SHORT)
+    model, windows = parakeet._models.first, cut(samples_of("meeting")[: 8 * RATE], SHORT)
     session = model.session(DecodingOptions())
     with parakeet._scheduler.turn(Priority.FILE) as turn:
         together = session.decode(model.encode(windows[::-1], turn)[::-1], turn)

@@ -18,7 +18,7 @@ from speechapp.models.catalogue import PARAKEET
 from speechapp.models.loading import load_network
 from speechapp.recognition.stretches import evidence
 from speechapp.recognition.transducer.features import window_features
-from speechapp.recognition.transducer.gating import POSSIBLE, load_gate
+from speechapp.recognition.transducer.gating import POSSIBLE_SPEECH, load_gate
 from speechapp.recognition.transducer.language import confidence
 from speechapp.recognition.transducer.search import greedy_tokens
 from speechapp.recognition.transducer.vocabulary import Vocabulary
@@ -40,7 +40,7 @@ def describe(network: Parakeet, examples: Iterable[clips.Clip]) -> dict[str, np.
         if (features := window_features(samples, network.log_mel, work)) is None:
             continue
         states, means = network.states(features, gate.depth, work), []
-        if (is_speech := gate.speech_odds(states, work) >= POSSIBLE).sum() < FEWEST_FRAMES:
+        if (is_speech := gate.speech_odds(states, work) >= POSSIBLE_SPEECH).sum() < FEWEST_FRAMES:
             continue
         for done, depth in zip((gate.depth, *DEPTHS), DEPTHS, strict=False):
             means.append(network.advance(states, done, depth, work)[is_speech].mean(axis=0))

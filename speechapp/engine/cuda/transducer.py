@@ -37,11 +37,11 @@ class CudaTransducer(Transducer):
     gpu: Gpu
 
     def greedy(
-        self, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float, first: int, most_per_frame: int
+        self, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float, most_per_frame: int
     ) -> list[list[Choice]]:
         """As `recognition/transducer/search.py` has it."""
-        found = iter(self._search([each[first:] for each in windows if len(each) > first], work, bias, most_per_frame))
-        return [self._choices(next(found).rows, first) if len(each) > first else [] for each in windows]
+        found = iter(self._search([each for each in windows if len(each)], work, bias, most_per_frame))
+        return [self._choices(next(found).rows) if len(each) else [] for each in windows]
 
     def check(self, frames: Frames, work: Workspace) -> None:
         """With the blank forbidden, so that every step shows. The CPU follows the GPU's choices, since ties abound."""
@@ -66,13 +66,13 @@ class CudaTransducer(Transducer):
         job = Job((id(self), most_per_frame), partial(search, self, most_per_frame), self._bytes_each)
         return self.gpu.map(job, [Search(frames, whole) for frames in windows], list(map(len, windows)), work.seat)
 
-    def _choices(self, found: np.ndarray, first: int) -> list[Choice]:
+    def _choices(self, found: np.ndarray) -> list[Choice]:
         if not np.isfinite(found).all():
             raise GpuError("the decoder's scores overflow float16")
         rows = found.tolist()
         history = History(self, [int(row[0]) for row in rows])
         return [
-            (int(token), first + int(frame), int(duration), probability, LatePrediction(history, index))
+            (int(token), int(frame), int(duration), probability, LatePrediction(history, index))
             for index, (token, frame, duration, probability) in enumerate(rows)
         ]
 

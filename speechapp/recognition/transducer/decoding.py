@@ -13,7 +13,7 @@ from speechapp.engine.scheduler import Turn
 from speechapp.recognition.segments import Punctuator
 from speechapp.recognition.transducer.biasing import HintBiaser
 from speechapp.recognition.transducer.gating import SpeechFrames
-from speechapp.recognition.transducer.search import Token, greedy_tokens, greedy_tokens_of_each
+from speechapp.recognition.transducer.search import Token, greedy_tokens_of_each
 from speechapp.recognition.transducer.vocabulary import Vocabulary
 from speechapp.recognition.windows import Window
 from speechapp.text.words import HeardWord
@@ -23,14 +23,15 @@ def seconds(count: float) -> int:
     return round(count * SAMPLE_RATE)
 
 
+# The figures are from training audio: 23 minutes of reading, and 54 excerpts that start and end inside a word.
 TOKEN_DELAY = seconds(0.04)  # after its sound
-REDECODE_GAP = seconds(0.4)
-REENCODE_GAP = seconds(1.0)
-REENCODE_EMPTY = seconds(0.16)
-MOST_REENCODINGS = 2
-DITHER, DITHER_LEAD = 0.005, seconds(0.4)
-LOOP_WORDS, LOOP_SPAN = 5, seconds(0.2)
-SAME_WORD = seconds(0.32)
+# The model may skip a whole window, or the first words before a change of language. Speech with no words is encoded
+# again alone. Without that, WER with short context is 6.4 and not 4.1, and 23 excerpts are empty and not 4.
+RETRY_GAP, RETRY_EMPTY_WINDOW = seconds(0.4), seconds(0.16)  # of sure speech
+MOST_RETRIES = 2  # in a window
+DITHER, DITHER_LEAD = 0.005, seconds(0.4)  # without it, 9 excerpts are empty
+LOOP_WORDS, LOOP_SPAN = 5, seconds(0.2)  # faster than anyone speaks. It takes 6 invented words out of the excerpts
+SAME_WORD = seconds(0.32)  # a retry may hear the word beside the gap again, up to so far from it
 
 
 @dataclass(frozen=True)
@@ -65,33 +66,23 @@ class TransducerSession:
         return greedy_tokens_of_each(self.network.transducer, frames, work, self.vocabulary.bias(self.language))
 
     def _decode(self, encoded: Encoded, tokens: list[Token], work: Workspace, draft: bool) -> list[HeardWord]:
-        window, speech = encoded.window, encoded.speech
-        words = self._words(encoded, tokens, len(window.samples), work, draft)
-        for gap in [] if draft else speech.gaps(words, window, REDECODE_GAP):
-            words = filled(words, gap, self._read(encoded, gap, work, draft))
+        window = encoded.window
+        words = self._words(encoded, tokens, work, draft)
         is_empty = not any(word.end > window.first for word in words)
-        gaps = speech.gaps(words, window, REENCODE_EMPTY if is_empty else REENCODE_GAP)
-        for gap in sorted(gaps, key=len, reverse=True)[:MOST_REENCODINGS]:
+        gaps = encoded.speech.gaps(words, window, RETRY_EMPTY_WINDOW if is_empty else RETRY_GAP)
+        for gap in [] if draft and not is_empty else sorted(gaps, key=len, reverse=True)[:MOST_RETRIES]:
             if alone := self.encode(Window.of(dithered(window.samples[gap.start : gap.stop])), work):
-                found = self._read(alone, range(len(alone.window.samples)), work, draft)
+                found = self._words(alone, self._search([alone], work)[0], work, draft)
                 words = filled(words, gap, [shifted(word, gap.start - DITHER_LEAD) for word in found])
         return [shifted(word, -TOKEN_DELAY) for word in words]
 
-    def _read(self, encoded: Encoded, span: range, work: Workspace, draft: bool) -> list[HeardWord]:
-        """The words in a span of samples, by a decoder that starts afresh."""
-        frame, bias = self.network.frame_samples, self.vocabulary.bias(self.language)
-        frames = encoded.frames[: -(-span.stop // frame)]
-        tokens = greedy_tokens(self.network.transducer, frames, work, bias, span.start // frame)
-        return self._words(encoded, tokens, span.stop, work, draft)
-
-    def _words(self, encoded: Encoded, tokens: list[Token], stop: int, work: Workspace, draft: bool) -> list[HeardWord]:
-        speech, frames = encoded.speech, encoded.frames[: -(-stop // self.network.frame_samples)]
-        groups = self.vocabulary.group(tokens)
+    def _words(self, encoded: Encoded, tokens: list[Token], work: Workspace, draft: bool) -> list[HeardWord]:
+        speech, groups = encoded.speech, self.vocabulary.group(tokens)
         words = [self.vocabulary.word(group) for group in groups]
         if self.hints:
-            words = self.hints.apply(words, groups, frames, work, exact=draft)
+            words = self.hints.apply(words, groups, encoded.frames, work, exact=draft)
         words = [speech.trimmed(word) for word in without_loops(words) if speech.supports(word)]
-        limits = zip(words, [*(word.start for word in words[1:]), stop], strict=False)
+        limits = zip(words, [*(word.start for word in words[1:]), len(encoded.window.samples)], strict=False)
         return [replace(word, end=max(word.start + 1, min(word.end, limit))) for word, limit in limits]
 
 
@@ -111,9 +102,12 @@ def dithered(samples: np.ndarray) -> np.ndarray:
 
 
 def filled(words: Sequence[HeardWord], gap: range, found: Sequence[HeardWord]) -> list[HeardWord]:
-    """With those of the `found` words that lie in the gap, and are not just its neighbours again."""
+    """With the words that were `found` in the gap, unless they are just its neighbours again."""
     before, after = ([word for word in words if (word.start < gap.start) == side] for side in (True, False))
-    inside = [word for word in found if (word.start + word.end) // 2 in gap]
+    inside = []
+    for word in found:  # one may have been placed in the noise around the gap
+        start = min(max(word.start, gap.start), gap.stop - 1)
+        inside.append(replace(word, start=start, end=min(max(word.end, start + 1), gap.stop)))
     if inside and before and _is_repeat(before[-1], inside[0]):
         del inside[0]
     if inside and after and _is_repeat(inside[-1], after[0]):

@@ -12,11 +12,12 @@ from speechapp.storage import asset_path
 from speechapp.text.words import HeardWord
 
 # Log-odds. training/gate/parakeet.py shows how much of each kind of sound passes them.
-POSSIBLE = 0.0  # a window with no such frame is not encoded, and a word with none near it is dropped
-SURE = 3.0  # speech, even if the transducer says nothing
-NEAR = 4  # frames
-EARLY = 9  # frames; the first word after a silence may be placed so long before its sound
-SURE_WORD = 0.8  # with no sure frame near it, a word needs this probability
+POSSIBLE_SPEECH = 0.0  # a window with no such frame is not encoded, and a word with none near it is dropped
+SURE_SPEECH = 3.0  # speech, even if the transducer says nothing
+LATE, EARLY = 4, 9  # frames by which a word may be placed after its sound, or before it
+# A word with less probability than this must have sure speech in it or after it: at the end of a window the model
+# makes up the start of the next phrase. On 23 minutes of training audio, that takes 0.15 off WER with short context.
+MIN_PROBABILITY = 0.95
 
 
 def load_gate(network: Parakeet) -> FrameGate | None:
@@ -27,22 +28,23 @@ def load_gate(network: Parakeet) -> FrameGate | None:
 
 @dataclass(frozen=True)
 class SpeechFrames:
-    odds: np.ndarray  # for each frame. A model with no gate has POSSIBLE throughout
+    odds: np.ndarray  # for each frame. A model with no gate has POSSIBLE_SPEECH throughout
     frame_samples: int
     drops_words: bool
 
     def any_from(self, start: int) -> bool:
-        return not self.drops_words or bool((self.odds[start // self.frame_samples :] >= POSSIBLE).any())
+        return not self.drops_words or bool((self.odds[start // self.frame_samples :] >= POSSIBLE_SPEECH).any())
 
     def supports(self, word: HeardWord) -> bool:
         first, stop = word.start // self.frame_samples, word.end // self.frame_samples
-        odds = self.odds[max(0, first - NEAR) : stop + EARLY].max()
-        return not self.drops_words or odds >= (POSSIBLE if word.probability >= SURE_WORD else SURE)
+        is_likely = word.probability >= MIN_PROBABILITY
+        since, needed = (max(0, first - LATE), POSSIBLE_SPEECH) if is_likely else (first + 1, SURE_SPEECH)
+        return not self.drops_words or bool((self.odds[since : stop + EARLY] >= needed).any())
 
     def trimmed(self, word: HeardWord) -> HeardWord:
         """Without the quiet at its ends. Beside a pause, a token may come early, and its duration run on."""
         first, stop = word.start // self.frame_samples, word.end // self.frame_samples
-        spoken = first + np.flatnonzero(self.odds[first:stop] >= POSSIBLE)
+        spoken = first + np.flatnonzero(self.odds[first:stop] >= POSSIBLE_SPEECH)
         if not len(spoken):  # the token came just before its sound, or just after
             return replace(word, end=min(word.end, word.start + self.frame_samples))
         start, end = int(spoken[0]) * self.frame_samples, int(spoken[-1] + 2) * self.frame_samples
@@ -58,7 +60,7 @@ class SpeechFrames:
                 max(start, left) // frame + (2 if left > 0 else 0),
                 min(right // frame - 2, window.stop // frame),
             )
-            sure = first + np.flatnonzero(self.odds[first : max(first, stop)] >= SURE)
+            sure = first + np.flatnonzero(self.odds[first : max(first, stop)] >= SURE_SPEECH)
             if len(sure) * frame >= least:
-                found.append(range(max(start, left, int(sure[0] - NEAR) * frame), right))
+                found.append(range(max(start, left, int(sure[0] - LATE) * frame), right))
         return found

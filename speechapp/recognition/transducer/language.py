@@ -9,7 +9,7 @@ from speechapp.engine.parakeet.language_head import LanguageHead
 from speechapp.engine.parakeet.network import Parakeet
 from speechapp.recognition.stretches import FRAME_SAMPLES, evidence, stretches
 from speechapp.recognition.transducer.decoding import Encoded
-from speechapp.recognition.transducer.gating import POSSIBLE
+from speechapp.recognition.transducer.gating import POSSIBLE_SPEECH
 from speechapp.storage import asset_path
 from speechapp.text.words import HeardWord
 
@@ -31,7 +31,7 @@ def confidence(words: Sequence[HeardWord]) -> float:
 def foreign_odds(head: LanguageHead, encoded: Encoded | None, words: Sequence[HeardWord]) -> list[tuple[slice, float]]:
     if encoded is None:
         return []
-    is_speech, odds = encoded.speech.odds >= POSSIBLE, []
+    is_speech, odds = encoded.speech.odds >= POSSIBLE_SPEECH, []
     for frames in stretches(is_speech):
         scores = encoded.language_scores[frames][is_speech[frames]]
         said = [

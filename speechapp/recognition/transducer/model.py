@@ -16,7 +16,7 @@ from speechapp.recognition.speech_model import Capabilities
 from speechapp.recognition.transducer.biasing import HintBiaser
 from speechapp.recognition.transducer.decoding import Encoded, TransducerSession
 from speechapp.recognition.transducer.features import window_features
-from speechapp.recognition.transducer.gating import POSSIBLE, SpeechFrames, load_gate
+from speechapp.recognition.transducer.gating import POSSIBLE_SPEECH, SpeechFrames, load_gate
 from speechapp.recognition.transducer.language import foreign_odds, load_head
 from speechapp.recognition.transducer.readouts import readouts
 from speechapp.recognition.transducer.vocabulary import Vocabulary, writable_languages
@@ -63,7 +63,7 @@ class TransducerModel:
         taps = self._head.taps if self._head else {}
         read = readouts(network, features, [(gate.depth if gate else 0, None), *taps.items()], work)
         states = next(read)
-        odds = gate.speech_odds(states, work) if gate else np.full(len(states), POSSIBLE)
+        odds = gate.speech_odds(states, work) if gate else np.full(len(states), POSSIBLE_SPEECH)
         speech = SpeechFrames(odds, network.frame_samples, drops_words=gated and gate is not None)
         if not speech.any_from(window.first):
             return None

@@ -26,7 +26,7 @@ class SearchesItself(Protocol):
     """As a transducer on a GPU does, by the same rules, so that no step waits for Python."""
 
     def greedy(
-        self, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float, first: int, most_per_frame: int
+        self, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float, most_per_frame: int
     ) -> list[list[tuple[int, int, int, float, Prediction]]]: ...
 
 
@@ -54,21 +54,21 @@ class Search:
 
 
 def greedy_tokens(
-    transducer: Transducer, frames: Frames, work: Workspace, bias: np.ndarray | float = 0.0, first: int = 0
+    transducer: Transducer, frames: Frames, work: Workspace, bias: np.ndarray | float = 0.0
 ) -> list[Token]:
-    """At each frame from `first` on: take the best token, after adding `bias`, and move on by the best duration."""
-    return greedy_tokens_of_each(transducer, [frames], work, bias, first)[0]
+    """At each frame: take the best token, after adding `bias`, and move on by the best duration."""
+    return greedy_tokens_of_each(transducer, [frames], work, bias)[0]
 
 
 def greedy_tokens_of_each(
-    transducer: Transducer, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float = 0.0, first: int = 0
+    transducer: Transducer, windows: Sequence[Frames], work: Workspace, bias: np.ndarray | float = 0.0
 ) -> list[list[Token]]:
     """The same for several windows, in step. A step's time goes to reading the weights, which they then share."""
     if isinstance(transducer, SearchesItself):
-        found = transducer.greedy(windows, work, bias, first, MOST_TOKENS_PER_FRAME)
+        found = transducer.greedy(windows, work, bias, MOST_TOKENS_PER_FRAME)
         return [[Token(*choice) for choice in choices] for choices in found]
     start = transducer.start(work)
-    searches = [Search(frames, first, start) for frames in windows]
+    searches = [Search(frames, 0, start) for frames in windows]
     while active := [search for search in searches if search.frame < len(search.frames)]:
         frames = np.array([search.frames[search.frame] for search in active])
         logits = transducer.logits(frames, Prediction.together(search.prediction for search in active), work)
