@@ -24,7 +24,9 @@ from speechapp.text.words import HeardWord
 
 # In nats.
 CHANGE_COST = 2.0  # from a known language to another, or back
-BENEFIT_OF_DOUBT = 1.0  # off each stretch's odds, before they cause a download or a gap
+# Off each stretch's odds, before they cause a download or a gap. Foreign names in a known language raise the odds too,
+# but leave the other words likely.
+BENEFIT_OF_DOUBT, BENEFIT_IF_UNLIKELY = 2.0, 1.0
 TRUST_STEP, MOST_TRUST = 2.0, 6.0  # the same, for each false doubt, so that an accent does not go to Whisper for good
 EVEN_ODDS, MOST_PRIOR = 2.0, 4.0  # with lower odds Whisper leans to the first model's languages, and with higher away
 
@@ -106,7 +108,9 @@ class RoutedSession:
         if not any(part.is_foreign for part in doubted):
             self._memory = memory._replace(was_foreign=False)
             return words
-        sure = parts_of(window, odds, memory.was_foreign, 0 if memory.was_foreign else BENEFIT_OF_DOUBT)
+        is_likely = 2 * sum(word.probability > 0.5 for word in words) >= len(words)
+        benefit = 0 if memory.was_foreign else BENEFIT_OF_DOUBT if is_likely else BENEFIT_IF_UNLIKELY
+        sure = parts_of(window, odds, memory.was_foreign, benefit)
         try:
             whisper = self._whisper(draft, download=any(part.is_foreign for part in sure))
         except SpeechappError as error:
