@@ -75,7 +75,7 @@ class Segmenter:
         """Take newly committed words. No later word will start before the sample `settled`."""
         if words:
             self.state = replace(self.state, waiting=(*self.state.waiting, *words), pause_judged=False)
-        if not self.state.waiting:
+        if not self.state.waiting or (not words and settled < self._next_deadline()):
             return []
         pause = max(0, settled - self.state.waiting[-1].end)
         is_in_name = self._may_span([*(word.heard for word in self.state.decided), *self.state.waiting], None)
@@ -102,6 +102,12 @@ class Segmenter:
             return None
         *styled, last = self._style(undecided, 0, turn)
         return self._segment([*self.state.decided, *styled, replace(last, mark="")])
+
+    def _next_deadline(self) -> int:
+        """Until this sample, time alone closes no segment."""
+        state = self.state
+        by_pause = state.waiting[-1].end + (LONG_PAUSE if state.pause_judged else SHORT_PAUSE)
+        return min(by_pause, state.decided[0].heard.start + LONGEST_SEGMENT) if state.decided else by_pause
 
     def _style(self, words: Sequence[HeardWord], pause: int | None, turn: Turn) -> list[StyledWord]:
         before = (*self.state.final, *self.state.decided)

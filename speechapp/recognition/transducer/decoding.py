@@ -29,6 +29,7 @@ TOKEN_DELAY = seconds(0.04)  # after its sound
 # again alone. Without that, WER with short context is 6.4 and not 4.1, and 23 excerpts are empty and not 4.
 RETRY_GAP, RETRY_EMPTY_WINDOW = seconds(0.4), seconds(0.16)  # of sure speech
 MOST_RETRIES = 2  # in a window
+MIN_RETRY_PROBABILITY = 0.7  # in the mean. Less is a murmur made into words, which adds 0.14 to WER on interviews
 DITHER, DITHER_LEAD = 0.005, seconds(0.4)  # without it, 9 excerpts are empty
 LOOP_WORDS, LOOP_SPAN = 5, seconds(0.2)  # faster than anyone speaks. It takes 6 invented words out of the excerpts
 SAME_WORD = seconds(0.32)  # a retry may hear the word beside the gap again, up to so far from it
@@ -73,7 +74,8 @@ class TransducerSession:
         for gap in [] if draft and not is_empty else sorted(gaps, key=len, reverse=True)[:MOST_RETRIES]:
             if alone := self.encode(Window.of(dithered(window.samples[gap.start : gap.stop])), work):
                 found = self._words(alone, self._search([alone], work)[0], work, draft)
-                words = filled(words, gap, [shifted(word, gap.start - DITHER_LEAD) for word in found])
+                if is_empty or sum(word.probability for word in found) >= MIN_RETRY_PROBABILITY * len(found):
+                    words = filled(words, gap, [shifted(word, gap.start - DITHER_LEAD) for word in found])
         return [shifted(word, -TOKEN_DELAY) for word in words]
 
     def _words(self, encoded: Encoded, tokens: list[Token], work: Workspace, draft: bool) -> list[HeardWord]:
