@@ -47,7 +47,7 @@ class CudaTransducer(Transducer):
         """With the blank forbidden, so that every step shows. The CPU follows the GPU's choices, since ties abound."""
         bias = np.where(np.arange(self.tokens) == self.blank, -np.inf, 0)
         (found,), frame, prediction = self._search([frames], work, bias, 1), 0, self.start(work)
-        for token, at, duration, probability, _ in self._choices(found.rows, 0):
+        for token, at, duration, probability, _ in self._choices(found.rows):
             if at != frame:
                 break
             logits = self.logits(frames[at : at + 1], prediction, work)[0]
