@@ -1,95 +1,182 @@
-"""The speaker tables of docs/accuracy.md: real conversations, and artificial ones of 3 to 8 readers.
+"""The figures of docs/speakers.md: real conversations, artificial ones of 1 to 8 readers, and remembered voices.
 
-python -m benchmarks.speakers SPEECH WORK [--models parakeet large]
+python -m benchmarks.speakers SPEECH WORK [--meeting large base whisper-tiny]
+python -m benchmarks.speakers SPEECH WORK --cost    # only the time that speakers add
+
+Parakeet's words are labelled twice: as Parakeet does it, and by the speaker network alone, as every other model does.
+WORK keeps the transcripts.
 """
 
 import argparse
+import os
+import tempfile
+import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+import soundfile
 
-from benchmarks.sets import Bench, System, print_row, samples_of
-from speechapp import Transcript
+from benchmarks.sets import Bench, print_row, samples_of
+from speechapp import Recognizer
 from speechapp.audio import SAMPLE_RATE
-from training.speakers.scoring import speakers_by_alignment, wrongly_labelled
+from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.speakers.channels import moved
+from speechapp.recognition.speakers.naming import KnownVoices
+from speechapp.recognition.speakers.voices import remember_speaker
+from training.speakers.scoring import NameTally, Tally, Truth, truth_by_alignment
+from training.speakers.trials import Trial, embedded
 from training.speakers.voices import read_table
 
-Turns = Sequence[Mapping[str, str]]
-
 CONVERSATIONS = ("talk", "calls", "meeting")
-GROUP_SIZES = (3, 4, 5, 6, 7, 8)
-UTTERANCES = 3  # of each reader in an artificial conversation
+LABELLERS = {"parakeet": "Parakeet", "base": "the network alone"}
+UTTERANCES, TRIALS = 3, 10  # of each reader in an artificial conversation; conversations of each size
+LESSON_SECONDS = 30
+AUTO = DecodingOptions(speakers="auto")
 
 
-def word_diarization_error(transcripts: Sequence[Transcript], references: Sequence[Turns]) -> float:
-    wrong = words = 0
-    for transcript, turns in zip(transcripts, references, strict=True):
-        given = [segment.speaker for segment in transcript.segments for _ in segment.words]
-        pairs = [pair for pair in zip(speakers_by_alignment(transcript.words, turns), given, strict=True) if pair[0]]
-        wrong, words = wrong + wrongly_labelled(*zip(*pairs, strict=True)), words + len(pairs)
-    return 100 * wrong / words
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    seconds: float
+    trial: Trial
+
+    @property
+    def reader(self) -> str:
+        return self.path.stem.split("-")[0]
+
+    @property
+    def chapter(self) -> str:
+        return self.path.stem.split("-")[1]
 
 
-def voices_in(transcript: Transcript) -> int:
-    return len({segment.speaker for segment in transcript.segments})
+def hear(bench: Bench, name: str, labeller: str) -> list[Recording]:
+    recordings = []
+    for row, heard in zip(bench.rows(name), bench.transcripts("parakeet", bench.ours("parakeet"), name), strict=True):
+        path, samples = Path(row["audio"]), samples_of(row)
+        if name in CONVERSATIONS:
+            truth = truth_by_alignment(heard.words, read_table(path.with_suffix(".tsv")))
+        else:
+            truth = dict.fromkeys(heard.words, Truth(path.stem.split("-")[0]))
+        trial = Trial(embedded(bench.recognizer(labeller), heard.segments, samples), truth)
+        recordings.append(Recording(path, len(samples) / SAMPLE_RATE, trial))
+    return recordings
 
 
-def live(bench: Bench, model: str) -> System:
-    def replay(samples: np.ndarray) -> Transcript:
-        stream = bench.recognizer(model).stream(speakers="auto")
-        return Transcript((*stream.feed(samples), *stream.finish()))
-
-    return replay
-
-
-def real_row(bench: Bench, label: str, system: System) -> None:
-    errors, right = [], [voices_in(each) == 1 for each in bench.transcripts(label, system, "long")]
-    for name in CONVERSATIONS:
-        transcripts = bench.transcripts(label, system, name)
-        references = [read_table(Path(row["audio"]).with_suffix(".tsv")) for row in bench.rows(name)]
-        errors.append(word_diarization_error(transcripts, references))
-        for transcript, turns in zip(transcripts, references, strict=True):
-            right.append(voices_in(transcript) == len({turn["speaker"] for turn in turns}))
-    print_row(label, *errors, f"{sum(right)} of {len(right)}")
+def joined(recordings: Iterable[Recording]) -> Trial:
+    """One after another. Each was recognised alone."""
+    segments, truth, now = [], {}, 0.0
+    for recording in recordings:
+        for each in recording.trial.segments:
+            segments.append(replace(each, segment=moved(each.segment, now)))
+            truth |= dict.fromkeys(segments[-1].segment.words, Truth(recording.reader))
+        now += recording.seconds
+    return Trial(segments, truth)
 
 
-def artificial(bench: Bench, size: int) -> tuple[np.ndarray, Turns]:
-    """Utterances of `size` readers in a random order, with short pauses between them."""
-    rng, readers = np.random.default_rng(size), defaultdict(list)
-    for row in bench.rows("read"):
-        reader = Path(row["audio"]).stem.partition("-")[0]
-        readers[reader].append(row | {"speaker": reader})
+def conversation(readers: Mapping[str, list[Recording]], size: int, rng: np.random.Generator) -> Trial:
     chosen = [readers[reader] for reader in rng.permutation(sorted(readers))[:size]]
-    rows = [own[index] for own in chosen for index in rng.permutation(len(own))[:UTTERANCES]]
-    turns = [rows[index] for index in rng.permutation(len(rows))]
-    parts = [np.pad(samples_of(turn), (0, round(rng.uniform(0, 0.5) * SAMPLE_RATE))) for turn in turns]
-    return np.concatenate(parts), turns
+    turns = [own[index] for own in chosen for index in rng.permutation(len(own))[:UTTERANCES]]
+    return joined(turns[index] for index in rng.permutation(len(turns)))
+
+
+def known_to(recognizer: Recognizer, lessons: Mapping[str, Sequence[Recording]]) -> KnownVoices:
+    """Each reader is remembered as `voices add` does it, from their lesson's first 30 s, in a folder that then goes."""
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, SPEECHAPP_DATA=folder):
+        for reader, lesson in lessons.items():
+            samples = np.concatenate([samples_of({"audio": str(each.path)}) for each in lesson])
+            soundfile.write(path := Path(folder, "lesson.wav"), samples, SAMPLE_RATE)
+            said = (each.segment for each in joined(lesson).segments)
+            cut = (replace(each, words=tuple(w for w in each.words if w.end < LESSON_SECONDS)) for each in said)
+            remember_speaker(reader, path, (each for each in cut if each.words))
+        return recognizer.labelling((), AUTO).known
+
+
+def scored(trials: Iterable[Trial], known: KnownVoices, live: bool = False) -> Tally:
+    tally = Tally()
+    for trial in trials:
+        tally.add(trial.labelled(known, live), trial.truth)
+    return tally
+
+
+def print_speakers(bench: Bench, labeller: str, readers: Mapping[str, list[Recording]]) -> None:
+    no_one, rng = known_to(bench.recognizer(labeller), {}), np.random.default_rng(0)
+    sets = [[each.trial for each in hear(bench, name, labeller)] for name in (*CONVERSATIONS, "long")]
+    print_row("WDER", *CONVERSATIONS, "Short replies right", "Right count", heading=True)
+    for live in (False, True):
+        tallies = [scored(trials, no_one, live) for trials in sets]
+        replies = f"{tallies[0].replies_right:.0f}% of {tallies[0].reply_words} words"
+        counts = f"{sum(each.right_counts for each in tallies)} of {sum(each.recordings for each in tallies)}"
+        print_row("live" if live else "files", *(each.wder for each in tallies[:3]), replies, counts)
+    for size in range(1, 9):
+        tally = scored((conversation(readers, size, rng) for _ in range(TRIALS)), no_one)
+        print(f"{size} readers: counted right in {tally.right_counts} of {TRIALS}, WDER {tally.wder:.1f}")
+    pairs = scored((joined(pair) for pair in combinations((own[0] for own in readers.values()), 2)), no_one)
+    print(f"2 readers with an utterance each: counted right in {pairs.right_counts} of {pairs.recordings}")
+
+
+def print_names(recognizer: Recognizer, readers: Mapping[str, list[Recording]]) -> None:
+    """Half of the readers are remembered, and then the other half. A lesson's chapter is never tested on."""
+    lessons, tests, rng = {}, {}, np.random.default_rng(0)
+    for reader, own in readers.items():
+        chapter = max(own, key=lambda one: sum(each.seconds for each in own if each.chapter == one.chapter)).chapter
+        lessons[reader] = [each for each in own if each.chapter == chapter]
+        tests[reader] = [each for each in own if each.chapter != chapter]
+    tallies: dict[str, NameTally] = defaultdict(NameTally)
+    for names in (sorted(readers)[::2], sorted(readers)[1::2]):
+        known = known_to(recognizer, {name: lessons[name] for name in names})
+        for trial in [conversation(tests, size, rng) for size in (2, 3, 4) for _ in range(TRIALS)]:
+            tallies["conversations"].add(trial.labelled(known), trial.truth, names)
+            tallies["conversations, live"].add(trial.labelled(known, live=True), trial.truth, names)
+        for trial in (each.trial for own in tests.values() for each in own):
+            tallies["single utterances"].add(trial.labelled(known), trial.truth, names)
+    print(*(f"Names in {kind}: {tally}" for kind, tally in tallies.items()), sep="\n")
+
+
+def print_cost(bench: Bench, threads: int) -> None:
+    recognizer, audio, ratios = Recognizer("parakeet", threads=threads), bench.rows("talk")[0]["audio"], []
+    recognizer.transcribe(audio, end=20, speakers="auto")
+    for _ in range(3):
+        times = [time.perf_counter()]
+        for speakers in (None, "auto"):
+            recognizer.transcribe(audio, end=240, speakers=speakers)
+            times.append(time.perf_counter())
+        ratios.append((times[2] - times[1]) / (times[1] - times[0]))
+    print("With speakers, against without, taken in turns:", *(f"{ratio:.2f}" for ratio in ratios))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("speech", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--models", nargs="+", default=["parakeet", "large"])
+    parser.add_argument("--meeting", nargs="*", default=["large", "base", "whisper-tiny"], metavar="MODEL")
+    parser.add_argument("--cost", action="store_true")
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
     bench = Bench(arguments.speech, arguments.work, arguments.threads)
-
-    print_row("WDER", *(f"`{name}`" for name in CONVERSATIONS), "Right number of speakers", heading=True)
-    for model in arguments.models:
-        real_row(bench, f"{model} --speakers auto", bench.ours(model, speakers="auto"))
-        if model == "parakeet":
-            real_row(bench, f"{model} --speakers auto, live", live(bench, model))
-    print()
-    print_row("WDER, and voices found", *(f"{size} voices" for size in GROUP_SIZES), heading=True)
-    for model in arguments.models:
-        cells = []
-        for samples, turns in (artificial(bench, size) for size in GROUP_SIZES):
-            transcript = bench.ours(model, speakers="auto")(samples)
-            cells.append(f"{word_diarization_error([transcript], [turns]):.1f}, {voices_in(transcript)}")
-        print_row(model, *cells)
+    if arguments.cost:
+        return print_cost(bench, arguments.threads)
+    for labeller, title in LABELLERS.items():
+        print(f"\nLabelled by {title}")
+        readers = defaultdict(list)
+        for recording in hear(bench, "read", labeller):
+            readers[recording.reader].append(recording)
+        print_speakers(bench, labeller, readers)
+        print_names(bench.recognizer(labeller), readers)
+    for model in arguments.meeting:
+        recognizer = Recognizer(model, threads=arguments.threads)
+        (transcript,) = bench.transcripts(model, recognizer.transcribe, "meeting")
+        (row,), tally = bench.rows("meeting"), Tally()
+        truth = truth_by_alignment(transcript.words, read_table(Path(row["audio"]).with_suffix(".tsv")))
+        labelled = Trial(embedded(recognizer, transcript.segments, samples_of(row)), truth).labelled(
+            known_to(recognizer, {})
+        )
+        tally.add(labelled, truth)
+        print(f"meeting with {model}: WDER {tally.wder:.2f}, {len({each.speaker for each in labelled})} voices")
 
 
 if __name__ == "__main__":

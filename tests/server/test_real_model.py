@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import soundfile
-from openai import BadRequestError
 from openai.types.audio import TranscriptionDiarized
 
 from tests.clips import RATE, RECORDINGS, samples_of
@@ -56,12 +55,7 @@ def test_eight_requests_at_once_each_give_what_they_give_alone(server):
         assert words in text
 
 
-def test_diarized_json_has_the_voices_and_a_model_that_cannot_tell_them_is_a_400(parakeet, server, tmp_path):
+def test_diarized_json_has_the_voices(server, tmp_path):
     soundfile.write(path := tmp_path / "talk.flac", INTERVIEW.samples, RATE)
-    with serving(parakeet) as labelling:
-        reply = TranscriptionDiarized.model_validate(
-            labelling.transcribe(path, response_format="diarized_json").to_dict()
-        )
+    reply = TranscriptionDiarized.model_validate(server.transcribe(path, response_format="diarized_json").to_dict())
     assert [segment.speaker for segment in reply.segments] == ["A", "B"] * 3
-    with pytest.raises(BadRequestError, match="cannot tell speakers apart"):
-        server.transcribe(path, response_format="diarized_json")

@@ -78,6 +78,27 @@ def test_a_word_that_is_said_again_and_again_is_not_a_voice():
     assert {segment.speaker for segment in label_embedded(speech, "auto")} == {"Speaker 1"}
 
 
+def test_a_doubtful_reply_goes_to_the_other_person_and_a_clear_one_to_its_own_voice():
+    def reply(lean):
+        embedding = 0.4 * (voices[0] + lean * (voices[0] - voices[1]) + voices[1])[None] / 2
+        word = Word(" Okay.", speech[-1].segment.end + 0.8, speech[-1].segment.end + 1.1, 1.0)
+        okay = EmbeddedSegment(Segment((word,)), embedding, Groups(embedding, np.array([0.4])))
+        return label_embedded([*speech, okay], "auto")[-1].speaker
+
+    speech = conversation([0, 1] * 10 + [0])
+    voices = [directions(sum(each.words[0] for each in speech[who::2])) for who in (0, 1)]
+    assert (reply(lean=0.05), reply(lean=0.6)) == ("Speaker 2", "Speaker 1")
+
+
+@pytest.mark.parametrize("shared", [0.0, 0.6])
+def test_a_remembered_person_is_named_and_a_like_voice_is_not_even_when_they_are_absent(shared):
+    speech = conversation([0] * 12 + [0, 1] * 8, shared=shared)
+    lesson = labelling.phrases_in(speech[:12]).merged(np.zeros(12))
+    known = KnownVoices(NO_ONE.calibration, ["Ann"], lesson)
+    assert [each.speaker for each in label_embedded(speech[12:], "auto", known)] == ["Ann", "Speaker 1"] * 8
+    assert {each.speaker for each in label_embedded(speech[13::2], "auto", known)} == {"Speaker 1"}
+
+
 def test_three_hours_are_never_compared_all_with_all(monkeypatch):
     def counted(groups, *arguments):
         sizes.append(len(groups))

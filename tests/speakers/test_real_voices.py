@@ -1,4 +1,4 @@
-"""Speaker labels from the real encoders and their heads."""
+"""Speaker labels from the real networks."""
 
 import json
 from dataclasses import replace
@@ -9,7 +9,6 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
-from speechapp import SpeechappError
 from speechapp.cli.main import speechapp
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.speakers.channels import moved
@@ -26,7 +25,7 @@ def label_speakers(model, segments, blocks, speakers):
     return labelling.finish()
 
 
-@pytest.fixture(scope="module", params=["parakeet", "recognizer"], ids=["parakeet", "large"])
+@pytest.fixture(scope="module", params=["parakeet", "base_recognizer"], ids=["parakeet", "base"])
 def model(request):
     return request.getfixturevalue(request.param)
 
@@ -44,7 +43,7 @@ def test_a_one_word_answer_has_its_own_speaker_and_no_word_changes(model, unlabe
     assert {segment.speaker for segment in unlabelled.segments} == {None}
 
 
-@pytest.mark.parametrize(("name", "blur"), [("parakeet", 0), ("recognizer", 0.5)], ids=["parakeet", "large"])
+@pytest.mark.parametrize(("name", "blur"), [("parakeet", 0), ("base_recognizer", 0.5)], ids=["parakeet", "base"])
 def test_a_segment_is_split_where_a_reply_comes_with_no_pause(request, name, blur):
     model = request.getfixturevalue(name)
     hasty = talk((1, HOST[1]), (2, GUEST[0]), (1, HOST[3], 0), (2, GUEST[2]))
@@ -88,9 +87,11 @@ def test_live_labels_are_right_and_the_same_in_any_blocks_and_after_a_restore(mo
     assert again + second.feed(INTERVIEW.samples[150_001:]) + second.finish() == finals
 
 
-def test_a_model_with_no_head_and_a_bad_number_are_refused_before_the_work(base_recognizer):
-    with pytest.raises(SpeechappError, match="cannot tell speakers apart"):
-        base_recognizer.stream(speakers="auto")
+def test_whisper_tells_speakers_apart(whisper_tiny):
+    INTERVIEW.assert_labelled(whisper_tiny.transcribe(INTERVIEW.samples, speakers="auto", language="en").segments, 0.1)
+
+
+def test_a_bad_number_is_refused_before_the_work(base_recognizer):
     for speakers in (0, 33, "two", 2.0, True):
         with pytest.raises(ValueError, match="auto or a number"):
             base_recognizer.transcribe([0.0], speakers=speakers)

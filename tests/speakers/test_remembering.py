@@ -108,9 +108,9 @@ def test_the_server_names_no_one_unless_it_is_started_with_voices(counted, monke
     assert json.dumps(expected) in run("serve", *flags)
 
 
-def test_a_voice_survives_a_change_of_model_and_a_stranger_is_never_named(parakeet, recognizer):
+def test_a_voice_survives_a_change_of_model_and_a_stranger_is_never_named(parakeet, base_recognizer):
     remember()
-    for model in (parakeet, recognizer):
+    for model in (parakeet, base_recognizer):
         assert speakers_of(model, CALL) == NAMED
         assert speakers_of(model, CALL, voices=False) == NUMBERED
         assert speakers_of(model, talk((1, VISITOR[0]), (2, GUEST[0]))) == NUMBERED

@@ -1,120 +1,121 @@
-"""Fit a speaker head to the states that `training.speakers.features` has kept.
+"""Train the speaker network on the spectra that `training.speakers.features` left in CACHE.
 
-Linear discriminant analysis gives a first head, and a margin loss improves it.
+python -m training.speakers.train DATA CACHE assets/speaker.safetensors [--steps N]
 
-python -m training.speakers.train MODEL VOICES CACHE assets/speaker-MODEL.safetensors
+It goes on from CACHE/training.pt, if that is there.
 """
 
 import argparse
+import pickle
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
-from scipy import linalg
+from numpy.random import Generator
+from torch import Tensor
 from torch.nn import functional
 
-from speechapp.models.catalogue import find_source
-from speechapp.models.loading import load_network
-from speechapp.recognition.speakers.clustering import directions, sum_by_label
-from speechapp.recognition.speakers.embedding import VERSION
-from training.speakers.features import LAYERS, SPEEDS
-from training.speakers.voices import common_voice
+from speechapp.engine.speaker.shape import DIMENSIONS
+from training.speakers.augmentation import Channels
+from training.speakers.features import WARPS
+from training.speakers.muon import Muon
+from training.speakers.network import Network, export
+from training.speakers.scoring import equal_error_rate
+from training.speakers.voices import read_noises
 
-DIMENSIONS = 128
-CANDIDATES = 384  # of the analysis's directions, which the margin loss may mix
-EPOCHS, BATCH = 4, 256
-MARGIN, SHARPNESS = 0.15, 20  # a stretch's own voice must win by this much of a cosine; the logits' scale
-JITTER = 0.3  # noise on the inputs, against their standard deviation
-SHRINKAGE = 0.2  # of the variation within a voice, towards its diagonal: there are few stretches for its size
+Speaker = list[np.ndarray]  # the clips of `features.Spectra`
 
-
-def read_means(cache: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each stretch's mean state, its number of frames and its speaker."""
-    means, frames, speakers = [], [], []
-    for path in sorted(cache.glob("*.npz")):
-        with np.load(path) as group:
-            for index, speaker in enumerate(group["speakers"]):
-                states = group[f"arr_{index}"].astype(np.float32)
-                means.append(states.mean(axis=0))
-                frames.append(len(states))
-                speakers.append(speaker)
-    return np.array(means, np.float64), np.array(frames, np.float64), np.array(speakers)
+BATCHES = ((40, 48), (64, 36), (80, 32), (96, 28), (140, 24))  # frames in a stretch, and speakers
+SCALE, MARGIN = 24, 0.2  # of the additive-margin softmax
+TEMPERATURE = 0.08  # of the contrastive loss
 
 
-def less_group_means(rows: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    means = sum_by_label(rows * weights[:, None], groups) / sum_by_label(weights, groups)[:, None]
-    return rows - means[np.unique(groups, return_inverse=True)[1]]
+def stretch(clip: np.ndarray, warp: int, frames: int, rng: Generator) -> np.ndarray:
+    """A random part, spoken a little faster or slower."""
+    steps = (np.arange(frames) * rng.uniform(0.8, 1.25)).astype(int)
+    first = rng.integers(max(1, clip.shape[2] - steps[-1]))
+    return clip[int(rng.random() < 0.25), warp].take(first + steps, axis=0, mode="wrap")
 
 
-def discriminants(means: np.ndarray, frames: np.ndarray, speakers: np.ndarray, languages: np.ndarray) -> np.ndarray:
-    """The directions in which speakers of one language differ most, against how much one speaker varies."""
-    within, total = (less_group_means(means, frames, groups) for groups in (speakers, languages))
-    within, total = ((rows.T * frames) @ rows / frames.sum() for rows in (within, total))
-    within += SHRINKAGE * np.diag(np.diag(within))
-    return linalg.eigh(total, within)[1][:, ::-1][:, :CANDIDATES].T
+def pair(speaker: Speaker, warp: int, frames: int, rng: Generator) -> list[np.ndarray]:
+    """From two clips, if there are two."""
+    return [stretch(speaker[clip], warp, frames, rng) for clip in np.resize(rng.permutation(len(speaker)), 2)]
 
 
-def mix_by_margin(points: np.ndarray, speakers: np.ndarray) -> np.ndarray:
-    """[DIMENSIONS, CANDIDATES], by additive-margin softmax, starting from the best of the discriminants."""
-    torch.manual_seed(0)
-    inputs = torch.tensor(points / points.std(), dtype=torch.float32)
-    labels = torch.tensor(np.unique(speakers, return_inverse=True)[1])
-    mix = torch.eye(DIMENSIONS, CANDIDATES, requires_grad=True)
-    voices = torch.tensor(directions(sum_by_label(points[:, :DIMENSIONS], speakers)), dtype=torch.float32)
-    optimiser = torch.optim.AdamW([mix, voices.requires_grad_()], 1e-3)
-    for _ in range(EPOCHS):
-        for batch in torch.randperm(len(inputs)).split(BATCH):
-            embeddings = (inputs[batch] + JITTER * torch.randn(len(batch), CANDIDATES)) @ mix.T
-            cosines = functional.normalize(embeddings) @ functional.normalize(voices).T
-            logits = SHARPNESS * (cosines - MARGIN * functional.one_hot(labels[batch], len(voices)))
-            optimiser.zero_grad()
-            functional.cross_entropy(logits, labels[batch]).backward()
-            optimiser.step()
-    return mix.detach().numpy()
+def draw(speakers: Sequence[Speaker], chances: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Log spectra and their classes: two stretches each of two warps of each speaker."""
+    frames, count = BATCHES[rng.integers(len(BATCHES))]
+    chosen = rng.choice(len(speakers), count, replace=False, p=chances)
+    voices = [(who, warp) for who in chosen for warp in rng.permutation(len(WARPS))[:2]]
+    spectra = [each for who, warp in voices for each in pair(speakers[who], warp, frames, rng)]
+    return np.array(spectra, np.float32), np.repeat([who * len(WARPS) + warp for who, warp in voices], 2)
 
 
-def fit(
-    means: np.ndarray, frames: np.ndarray, speakers: np.ndarray, languages: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A weight and a bias."""
-    weight, centre = discriminants(means, frames, speakers, languages), np.average(means, axis=0, weights=frames)
-    weight = mix_by_margin((means - centre) @ weight.T, speakers) @ weight
-    weight /= np.linalg.norm((means - centre) @ weight.T, axis=1).mean()
-    return weight, -weight @ centre
+def loss_of(embeddings: Tensor, classes: Tensor, centres: Tensor, margin: float) -> Tensor:
+    units, rows = functional.normalize(embeddings), torch.arange(len(classes))
+    cosines = units @ centres.T
+    cosines[rows, classes] -= margin
+    within_batch = (units @ units.T).fill_diagonal_(-1) / TEMPERATURE
+    return functional.cross_entropy(SCALE * cosines, classes) + functional.cross_entropy(within_batch, rows ^ 1)
 
 
-def equal_error_rate(embeddings: np.ndarray, speakers: np.ndarray) -> float:
-    """Over all pairs: where the cosine parts as large a share of one voice's pairs as it joins of two voices'."""
-    units, pairs = directions(embeddings), np.triu_indices(len(speakers), 1)
-    same = (speakers[:, None] == speakers)[pairs][np.argsort((units @ units.T)[pairs])]
-    parted, joined = np.cumsum(same) / same.sum(), 1 - np.cumsum(~same) / (~same).sum()
-    return float(np.maximum(parted, joined).min())
+@torch.no_grad()
+def held_out_error(network: Network, speakers: Sequence[Speaker], noises: Sequence[np.ndarray]) -> float:
+    """The equal error rate between stretches of 1.6 s from different clips, each through a channel of its own."""
+    rng = np.random.default_rng(1)
+    spectra = [each for speaker in speakers for _ in range(2) for each in pair(speaker, WARPS.index(1), 160, rng)]
+    units = functional.normalize(network(torch.from_numpy(Channels(noises, rng)(np.array(spectra, np.float32)))))
+    cosines, who = (units[::2] @ units[1::2].T).numpy(), np.arange(len(units) // 2) // 2
+    return equal_error_rate(cosines.diagonal(), cosines[who[:, None] != who])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model", choices=LAYERS)
-    parser.add_argument("voices", type=Path)
+    parser.add_argument("data", type=Path, help="a folder with noise/")
     parser.add_argument("cache", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--steps", type=int, default=1600)
     arguments = parser.parse_args()
-    voices, (means, frames, speakers) = common_voice(arguments.voices), read_means(arguments.cache)
-    languages = np.array([voices[speaker // len(SPEEDS)].language for speaker in speakers])
-    held_out = np.array([voices[speaker // len(SPEEDS)].held_out for speaker in speakers])
+    torch.manual_seed(0)
+    with (arguments.cache / "spectra.pickle").open("rb") as file:
+        everyone, noises = pickle.load(file), read_noises(arguments.data)
+    speakers, held_out = ([clips for held, clips in everyone if held == wanted] for wanted in (False, True))
+    chances = np.sqrt([sum(clip.shape[2] for clip in speaker) for speaker in speakers])
 
-    weight, bias = fit(*(array[~held_out] for array in (means, frames, speakers, languages)))
-    error = equal_error_rate(means[held_out] @ weight.T + bias, speakers[held_out])
-    print(
-        f"{len(means):,} stretches of {len(set(speakers)):,} voices, of which {len(set(speakers[held_out]))} held out"
+    network = Network()
+    centres = torch.zeros(len(speakers) * len(WARPS), DIMENSIONS, requires_grad=True)
+    matrices = [layer.weight for layer in network.layers[1:]] + [network.head.weight]
+    others = [each for each in network.parameters() if all(each is not matrix for matrix in matrices)]
+    optimisers = (
+        Muon(matrices),
+        torch.optim.AdamW(others, weight_decay=0),
+        torch.optim.SGD([centres]),
     )
-    print(f"equal error rate on those: {error:.1%}")
-    fingerprint = load_network(find_source(arguments.model)).fingerprint
-    about = {"version": VERSION, "layers": str(LAYERS[arguments.model]), "fingerprint": fingerprint}
-    tensors = {"head.weight": weight, "head.bias": bias}
-    save_file(
-        {name: np.ascontiguousarray(value, np.float32) for name, value in tensors.items()}, arguments.output, about
-    )
+    parts, saved, done = (network, *optimisers[:2]), arguments.cache / "training.pt", 0
+    if saved.exists():
+        done, centres.data, states = torch.load(saved)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    rng = np.random.default_rng(done)
+    channels = Channels(noises, rng)
+    for step in range(done + 1, arguments.steps + 1):
+        pace = min(step / 20, 1, 0.02 + (1 - step / arguments.steps) / 0.6)
+        for optimiser, rate in zip(optimisers, (0.008 * pace, 0.008 * pace, 0.6 + 0.9 * pace), strict=True):
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.zero_grad()
+        spectra, classes = draw(speakers, chances / chances.sum(), rng)
+        margin = MARGIN * min(1, step / 600) * min(1, spectra.shape[1] / 120)
+        loss = loss_of(network(torch.from_numpy(channels(spectra))), torch.from_numpy(classes), centres, margin)
+        loss.backward()
+        for optimiser in optimisers:
+            optimiser.step()
+        centres.data /= centres.data.norm(dim=1, keepdim=True).clamp(min=1)
+        if step % 50 == 0:
+            error = held_out_error(network.eval(), held_out, noises)
+            print(f"step {step}: loss {loss.item():.2f}, equal error rate {error:.1f}%", flush=True)
+            export(network.train(), arguments.output)
+            torch.save((step, centres.data, [part.state_dict() for part in parts]), saved)
 
 
 if __name__ == "__main__":

@@ -1,135 +1,139 @@
-"""Try a head, and other values of the thresholds, on conversations made of training data.
+"""Try other values of the thresholds, on conversations made of training data.
 
-python -m training.speakers.tune MODEL VOICES DATA CACHE assets/speaker-MODEL.safetensors [--try SAME_VOICE=0.7,0.8 ...]
+python -m training.speakers.tune MODEL VOICES DATA CACHE [--live] [--try same_voice=0.7,0.8 MIN_D_PRIME=4,99 ...]
 
-CACHE keeps each word's states, so another head or threshold costs seconds.
+CACHE keeps each word's embedding, so another value costs seconds.
 """
 
 import argparse
 import pickle
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, groupby
 from pathlib import Path
+from typing import TypeVar
 from unittest.mock import patch
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from speechapp import Recognizer
-from speechapp.engine.kernels.workspace import Workspace
-from speechapp.models.catalogue import find_source
-from speechapp.models.loading import load_network
-from speechapp.recognition.speakers import bisecting, changes, clustering, labelling
-from speechapp.recognition.speakers.embedding import at_usual_level, pool
-from speechapp.recognition.speakers.labelling import EmbeddedSegment, Labelling, LiveLabeller, label_embedded
-from speechapp.recognition.speakers.phrases import Phrase
+from speechapp.recognition.speakers import bisecting, changes, clustering, labelling, naming
+from speechapp.recognition.speakers.clustering import Calibration, Groups, weighted
+from speechapp.recognition.speakers.labelling import phrases_in
+from speechapp.recognition.speakers.naming import KnownVoices
 from speechapp.storage import replacing
-from training.speakers.conversations import Conversation, draw_conversations, interviews
-from training.speakers.features import LAYERS
-from training.speakers.scoring import true_speakers, wrongly_labelled
+from training.speakers.conversations import Conversation, draw_conversations, interviews, lessons
+from training.speakers.scoring import NameTally, Tally
+from training.speakers.trials import OPTIONS, Trial, embedded
 from training.speakers.voices import common_voice, librispeech, read_noises
 
-Trial = list[EmbeddedSegment]
+T = TypeVar("T")
 EXCERPT = 50  # seconds: a short call
 
 
-class PooledStates:
-    """In place of an `Embedder`. A last column of ones integrates to each word's seconds, for the head's bias."""
-
-    def __init__(self, model: str) -> None:
-        self._network, self._layers, self._work = load_network(find_source(model)), LAYERS[model], Workspace()
-
-    def embed(self, phrase: Phrase, samples: np.ndarray) -> np.ndarray:
-        states = self._network.voice_states(at_usual_level(samples), self._work, self._layers)
-        return pool(np.pad(states, ((0, 0), (0, 1)), constant_values=1), phrase)
-
-
-def heard(conversations: Iterator[Conversation], model: str, path: Path) -> list[Trial]:
+def cached(path: Path, make: Callable[[], T]) -> T:
     if not path.exists():
-        trials, embedder = [], PooledStates(model)
-        for conversation in conversations:
-            pass_over = Labelling(conversation.segments, "auto", embedder)
-            pass_over.feed(conversation.samples)
-            trials.append(pass_over.embedded())
         with replacing(path) as draft:
-            draft.write_bytes(pickle.dumps(trials))
+            draft.write_bytes(pickle.dumps(make()))
     return pickle.loads(path.read_bytes())
 
 
-def through_head(trial: Trial, head: np.ndarray) -> Trial:
-    return [
-        replace(each, words=each.words @ head, phrases=replace(each.phrases, embeddings=each.phrases.embeddings @ head))
-        for each in trial
-    ]
+def conversations(voices: Path, data: Path) -> Iterator[tuple[str, Conversation]]:
+    readers, noises = librispeech(data / "speech"), read_noises(data)
+    yield from draw_conversations(readers, common_voice(voices), noises)
+    yield from (("lesson", each) for each in lessons(readers))
+    yield from (("interview", each) for each in interviews(data / "talk", Recognizer("parakeet"), noises))
 
 
-def only(trial: Trial, speakers: Sequence[str]) -> Trial:
-    return [each for each in trial if set(true_speakers([each.segment])) <= set(speakers)]
+def cached_conversations(voices: Path, data: Path, cache: Path) -> list[tuple[str, Conversation]]:
+    return cached(cache / "conversations.pickle", lambda: list(conversations(voices, data)))
 
 
-def trials_by_kind(assembled: Sequence[Trial], real: Sequence[Trial]) -> dict[str, list[Trial]]:
+def trials_by_kind(heard: Sequence[tuple[str, Trial]]) -> dict[str, list[Trial]]:
+    """Each group of eight gives smaller groups, and each interview gives parts."""
     kinds, rng = defaultdict(list), np.random.default_rng(0)
-    for trial in assembled:
-        speakers = sorted(set(true_speakers(each.segment for each in trial)))
-        if len(speakers) == 1:
-            kinds["a reader"].append(trial)
-            continue
-        kinds["1 assembled"] += [only(trial, [who]) for who in speakers]
-        kinds["2 assembled"] += [only(trial, pair) for pair in combinations(speakers, 2)]
-        kinds["3 to 8 assembled"] += [only(trial, rng.permutation(speakers)[:size]) for size in (3, 4, 4, 5, 6, 8)]
-    for trial in real:
-        kinds["an interview"].append(trial)
-        kinds["one side of it"] += [only(trial, [who]) for who in sorted(set(true_speakers(e.segment for e in trial)))]
-        kinds["50 s of it"] += [list(part) for _, part in groupby(trial, lambda each: each.segment.start // EXCERPT)]
+    for kind, trial in heard:
+        alone = [trial.only([who]) for who in trial.speakers]
+        if kind == "interview":
+            kinds[kind].append(trial)
+            kinds["alone"] += alone
+            parts = groupby(trial.segments, lambda each: each.segment.start // EXCERPT)
+            kinds["50 s"] += [replace(trial, segments=list(part)) for _, part in parts]
+        elif len(alone) == 1:
+            kinds[kind].append(trial)
+        else:
+            sizes = (1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8)
+            kinds[kind] += [trial.only(rng.permutation(trial.speakers)[:size].tolist()) for size in sizes]
+            sentences = [max(each.segments, key=lambda own: len(own.segment.words)) for each in alone]
+            kinds["2 sentences"] += [replace(trial, segments=list(pair)) for pair in combinations(sentences, 2)][::3]
+            kinds["looped"].append(replace(alone[0], segments=alone[0].segments * 3))
+            kinds["2 of one"] += [
+                replace(trial, segments=sorted(each.segments, key=lambda own: -len(own.segment.words))[:2])
+                for each in alone
+            ]
     return kinds
 
 
-def report(kinds: dict[str, list[Trial]], title: str, live: bool = False) -> None:
+def speakers_row(kinds: dict[str, list[Trial]], calibration: Calibration, live: bool = False) -> str:
     cells = []
-    for trials in kinds.values():
-        wrong = words = counted = 0
-        for trial in trials:
-            labeller = LiveLabeller("auto", None)
-            labelled = (
-                [part for each in trial for part in labeller.label_embedded(each)]
-                if live
-                else label_embedded(trial, "auto")
-            )
-            truth, given = true_speakers(labelled), [each.speaker for each in labelled for _ in each.words]
-            wrong, words = wrong + wrongly_labelled(truth, given), words + len(truth)
-            counted += len(set(truth)) == len(set(given))
-        cells.append(f"{100 * wrong / words:4.1f}, {counted:2} of {len(trials):2}")
-    print(f"| {title:24} |", " | ".join(cells), "|", flush=True)
+    for kind in (kind for kind in kinds if kind != "lesson"):
+        tally = Tally()
+        for trial in kinds[kind]:
+            tally.add(trial.labelled(KnownVoices(calibration), live), trial.truth)
+        replies = f" replies {tally.replies_right:.0f}%" if kind in ("interview", "together") else ""
+        cells.append(f"{kind} {tally.wder:.1f} {tally.right_counts}/{tally.recordings}{replies}")
+    return " | ".join(cells)
+
+
+def names_row(kinds: dict[str, list[Trial]], calibration: Calibration, live: bool = False) -> str:
+    """Each lesson is tried once, with one of every other reader, on the recordings with all their speakers."""
+    prints = defaultdict(list)
+    for lesson in kinds["lesson"]:
+        phrases = weighted(phrases_in(lesson.segments))
+        prints[lesson.speakers[0]].append(phrases.merged(np.zeros(len(phrases), int)))
+    tally, names = NameTally(), list(prints)
+    for turn in range(max(map(len, prints.values()))):
+        rows: list[Groups] = [own[turn % len(own)] for own in prints.values()]
+        known = KnownVoices(calibration, names, sum(rows[1:], rows[0]))
+        for trial in (*kinds["apart"][11::12], *kinds["together"][11::12], *kinds["alone"][:8]):
+            tally.add(trial.labelled(known, live), trial.truth, names)
+    return str(tally)
+
+
+def report(kinds: dict[str, list[Trial]], calibration: Calibration, settings: Sequence[str], live: bool) -> None:
+    for name, _, values in (setting.partition("=") for setting in settings):
+        row = names_row if name == "same_person" or hasattr(naming, name) else speakers_row
+        for value in map(float, values.split(",")):
+            if hasattr(calibration, name):
+                print(name, value, row(kinds, replace(calibration, **{name: value}), live), flush=True)
+                continue
+            module = next(each for each in (clustering, bisecting, changes, labelling, naming) if hasattr(each, name))
+            with patch.object(module, name, value):
+                print(name, value, row(kinds, calibration, live), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model", choices=LAYERS)
+    parser.add_argument("model")
     parser.add_argument("voices", type=Path)
     parser.add_argument("data", type=Path, help="a folder with speech/, noise/ and talk/")
     parser.add_argument("cache", type=Path)
-    parser.add_argument("head", type=Path)
-    parser.add_argument("--try", dest="trials", action="append", default=[])
+    parser.add_argument("--live", action="store_true")
+    parser.add_argument("--try", dest="settings", nargs="+", default=[])
     arguments = parser.parse_args()
-    model, data, noises = arguments.model, arguments.data, read_noises(arguments.data)
-    drawn = draw_conversations(librispeech(data / "speech"), common_voice(arguments.voices), noises)
-    assembled = heard(drawn, model, arguments.cache / "assembled.pickle")
-    real = heard(interviews(data / "talk", Recognizer(model), noises), model, arguments.cache / "real.pickle")
-    tensors = load_file(arguments.head)
-    head = np.vstack([tensors["head.weight"].T, tensors["head.bias"]])
-    kinds = trials_by_kind(*([through_head(trial, head) for trial in trials] for trials in (assembled, real)))
+    recognizer = Recognizer(arguments.model)
+    embedder = recognizer.labelling((), OPTIONS).embedder
 
-    print("| WDER, and right counts |", " | ".join(kinds), "|")
-    report(kinds, "files")
-    report(kinds, "live", live=True)
-    for trial in arguments.trials:
-        name, values = trial.split("=")
-        module = next(module for module in (clustering, bisecting, changes, labelling) if hasattr(module, name))
-        for value in values.split(","):
-            with patch.object(module, name, float(value)):
-                report(kinds, f"{name}={value}", live=name.startswith("LIVE"))
+    spoken = cached_conversations(arguments.voices, arguments.data, arguments.cache)
+    heard = cached(
+        arguments.cache / f"{embedder.fingerprint}.pickle",
+        lambda: [embedded(recognizer, each.segments, each.samples) for _, each in spoken],
+    )
+    kinds = trials_by_kind([(kind, Trial(own, each.truth)) for (kind, each), own in zip(spoken, heard, strict=True)])
+    print("WDER, and right counts:", speakers_row(kinds, embedder.calibration, arguments.live))
+    print("Names:", names_row(kinds, embedder.calibration, arguments.live))
+    report(kinds, embedder.calibration, arguments.settings, arguments.live)
 
 
 if __name__ == "__main__":

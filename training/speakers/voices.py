@@ -1,4 +1,4 @@
-"""The people that a speaker head learns from, and those that it is tried on."""
+"""The people that the speaker network and the head learn from, and those that they are tried on."""
 
 import csv
 import zlib
@@ -15,8 +15,8 @@ from scipy import ndimage
 from speechapp.audio import SAMPLE_RATE
 
 STEP = 160  # samples: loudness is measured every 10 ms
-TEST_LANGUAGES = ("de", "en", "es", "fr", "ru")  # the evaluation's clips come from these
-HELD_OUT_SHARE = 8  # one in so many of the speakers with two clips or more
+TEST_LANGUAGES = ("ar", "de", "en", "es", "fr", "id", "ja", "ru", "tr", "vi", "zh-CN")  # those of the evaluation
+HELD_OUT_SHARE = 10  # one in so many of the speakers with two clips or more
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def read_table(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
-@lru_cache(maxsize=5000)
+@lru_cache(maxsize=200)
 def read_sound(path: Path, seconds: float = 200) -> np.ndarray:
     """The start of a recording, at 16 kHz."""
     with soundfile.SoundFile(path) as file:

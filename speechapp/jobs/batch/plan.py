@@ -197,8 +197,10 @@ def _plan_outputs(plan: Plan, source: Input, stem: Path, passes: int) -> Checkpo
     checkpoints = CheckpointFile(path.absolute(), digest_values(contents, options.hearing_digest(stamp)))
     outputs.remember_input()
     unlabelled = _made_with(outputs, _without_speakers(options), stamp).rewrite() if options.decoding.speakers else None
-    if unlabelled and unlabelled.is_current and (labelling := _label_json(plan, source, checkpoints, passes)):
-        return labelling
+    if unlabelled and unlabelled.is_current:
+        labelling = _label_json(plan, source, checkpoints, passes, is_corrected=bool(unlabelled.corrections))
+        if labelling:
+            return labelling
     rewrite = outputs.rewrite()
     if rewrite is None and outputs.pending():
         if is_private:
@@ -218,7 +220,9 @@ def _plan_outputs(plan: Plan, source: Input, stem: Path, passes: int) -> Checkpo
     return None
 
 
-def _label_json(plan: Plan, source: Input, checkpoints: CheckpointFile, passes: int) -> CheckpointFile | None:
+def _label_json(
+    plan: Plan, source: Input, checkpoints: CheckpointFile, passes: int, is_corrected: bool
+) -> CheckpointFile | None:
     """A finished checkpoint with the JSON's words, corrections and all, so that only speakers are left to find."""
     outputs = plan.outputs[source.name]
     saved, transcript = digest(outputs.path("json").read_bytes()), read_transcript(outputs.path("json"))
@@ -228,7 +232,9 @@ def _label_json(plan: Plan, source: Input, checkpoints: CheckpointFile, passes: 
     outputs = replace(outputs, options=replace(outputs.options, formats=formats), labelled_json=saved)
     if not outputs.pending():
         return None
-    plan.outputs[source.name], checkpoints = outputs, replace(checkpoints, key=saved)
+    plan.outputs[source.name] = outputs
+    if is_corrected:  # its words must never pass for what was heard
+        checkpoints = replace(checkpoints, key=saved)
     heard = tuple(moved(segment, -plan.options.selection.start) for segment in transcript.segments)
     checkpoints.save(SavedWork(Checkpoint((heard,), seconds=heard[-1].end if heard else 0, peak=1)))
     return checkpoints

@@ -43,7 +43,6 @@ class CtcModel:
             windows=dict.fromkeys(CONTEXTS, SIZES),
             word_time_error=2 * frame,
             punctuates=False,
-            voices=network,
             language_check=partial(foreign_odds, weights, self.alphabet, frame) if weights else None,
         )
         self._gate = load_gate(network.frontend)

@@ -17,9 +17,7 @@ WORD_SECONDS = 0.4  # so much of a phrase tells which word was said, and not by 
 NOISE_SPREAD = 0.12  # the standard deviation of a cosine between embeddings that are all noise
 VOICE_SPREAD = 0.03  # and between those that have none
 MIN_PHRASE_SECONDS = 0.8  # seconds, in a voice's longest phrase. Single words make no one's voice
-MARGIN_GROWTH = (
-    0.5  # standard deviations of separation that a new voice needs, for each factor of e in the number of phrases
-)
+MARGIN_GROWTH = 0.5  # standard deviations that a new voice needs, for each factor of e in the number of phrases
 
 POOL = 128  # groups kept while more are added, which bounds the time and memory of a step
 

@@ -23,7 +23,7 @@ from speechapp.recognition.speakers.embedding import Embedder
 from speechapp.recognition.speakers.labels import speaker_name
 from speechapp.recognition.speakers.naming import KnownVoices
 from speechapp.recognition.speakers.phrases import SHORTEST, Phrase, PhraseCutter, phrases_of
-from speechapp.transcript import Segment
+from speechapp.transcript import Segment, Word
 
 BATCH = 32  # phrases that are shared out among the cores at once
 LIVE_MARGIN = 0.2  # further standard deviations for a new voice, since a live label cannot be taken back
@@ -42,8 +42,8 @@ class EmbeddedSegment:
         sums = np.array([words.sum(axis=0) for words in embeddings])
         return cls(segment, np.vstack(embeddings), Groups(sums, np.array([phrase.seconds for phrase in phrases])))
 
-    def path(self, voices: np.ndarray) -> np.ndarray:
-        return best_path(self.segment.words, self.words, voices)
+    def path(self, voices: np.ndarray, last: tuple[Word, int] | None = None) -> np.ndarray:
+        return best_path(self.segment.words, self.words, voices, last)
 
     def split(
         self, path: np.ndarray, voices: Groups, known: KnownVoices, names: dict[int, str], number: Callable[[int], int]
@@ -64,7 +64,7 @@ class Labelling:
     def __init__(
         self, segments: Iterable[Segment], speakers: int | str, embedder: Embedder, known: KnownVoices
     ) -> None:
-        self._speakers, self._embedder, self._known = speakers, embedder, known
+        self._speakers, self.embedder, self.known = speakers, embedder, known
         self._segments = [(segment, phrases_of(segment)) for segment in segments]
         self._cutter = PhraseCutter(phrase for _, phrases in self._segments for phrase in phrases)
         self._batch: list[tuple[Phrase, np.ndarray]] = []
@@ -78,7 +78,7 @@ class Labelling:
 
     def finish(self) -> list[Segment]:
         """The same words, labelled and split where the speaker changes."""
-        return label_embedded(self.embedded(), self._speakers, self._known)
+        return label_embedded(self.embedded(), self._speakers, self.known)
 
     def embedded(self) -> list[EmbeddedSegment]:
         self._batch += self._cutter.finish()
@@ -90,14 +90,18 @@ class Labelling:
 
     def _embed(self) -> None:
         batch, self._batch = self._batch, []
-        self._embeddings.update(zip((phrase for phrase, _ in batch), self._embedder.embed(batch), strict=True))
+        self._embeddings.update(zip((phrase for phrase, _ in batch), self.embedder.embed(batch), strict=True))
+
+
+def phrases_in(segments: Sequence[EmbeddedSegment]) -> Groups:
+    embeddings = np.vstack([each.phrases.embeddings for each in segments])
+    return Groups(embeddings, np.hstack([each.phrases.seconds for each in segments]))
 
 
 def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str, known: KnownVoices) -> list[Segment]:
     if not segments:
         return []
-    embeddings = np.vstack([each.phrases.embeddings for each in segments])
-    phrases = weighted(Groups(embeddings, np.hstack([each.phrases.seconds for each in segments])))
+    phrases = weighted(phrases_in(segments))
     # A number that was asked for is met, except that it is no reason to cut a lone sentence into several voices.
     fewest, most = (min(speakers, len(segments)), speakers) if isinstance(speakers, int) else (1, MOST_SPEAKERS)
     clusters = find_voices(phrases, known.calibration, fewest, most, min_separation(len(phrases)))
@@ -110,7 +114,12 @@ def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str, kno
     def number(voice: int) -> int:
         return numbers.setdefault(voice, len(numbers))
 
-    return [part for each in segments for part in each.split(each.path(refined), voices, known, names, number)]
+    labelled, last = list[Segment](), None
+    for each in segments:
+        path = each.path(refined, last)
+        labelled += each.split(path, voices, known, names, number)
+        last = each.segment.words[-1], int(path[-1])
+    return labelled
 
 
 class LiveLabeller:

@@ -11,7 +11,7 @@ import numpy as np
 from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.speakers import store
 from speechapp.recognition.speakers.clustering import Calibration, Groups, directions, weighted
-from speechapp.recognition.speakers.embedding import Embedder
+from speechapp.recognition.speakers.embedding import Embedder, without_channel
 from speechapp.recognition.speakers.phrases import MARGIN, Phrase
 from speechapp.transcript import Word
 
@@ -41,7 +41,8 @@ class KnownVoices:
         """By the voices' rows. Of two that sound like one person, only the closer gets the name."""
         if self.prints is None:
             return {}
-        cosines = np.einsum("id,jd->ij", directions(voices.embeddings), directions(self.prints.embeddings))
+        heard, learnt = (directions(without_channel(each.embeddings)) for each in (voices, self.prints))
+        cosines = np.einsum("id,jd->ij", heard, learnt)
         scale = self.calibration
         apart = scale.separation(cosines, voices.seconds[:, None], self.prints.seconds, scale.same_person)
         named: dict[int, str] = {}
