@@ -99,7 +99,7 @@ class Transcription:
             segments = [replace(each, speaker=each.speaker and table.text(each.speaker)) for each in segments]
         transcript = self._models.transcript_of(self._on_its_clock(segments), options)
         warning = file_warning(transcript, recording, self.seconds, self._peak, options, self._models.languages)
-        left_out = self._gaps and gaps_warning(self._gaps, recording.start)
+        left_out = gaps_warning(self._gaps, recording.start) if self._gaps else None
         self.transcript = replace(transcript, warnings=(*recording.warnings, *filter(None, [left_out, warning])))
 
     def _hear(self, channel: int | None) -> Iterator[list[Segment]]:

@@ -216,7 +216,7 @@ def _diarized_segments(job: FileJob) -> list[Json]:
             "id": f"seg_{number}",
             **_times(segment),
             "text": segment.text,
-            "speaker": letters.get(segment.speaker, segment.speaker),
+            "speaker": letters.get(segment.speaker or "", segment.speaker),
         }
         for number, segment in enumerate(segments)
     ]

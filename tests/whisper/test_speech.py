@@ -111,6 +111,15 @@ def test_each_part_of_a_window_is_in_its_own_language(whisper_tiny):
     assert [transcript.segments[i].language for i in (0, -1)] == ["en", "tr"]
 
 
+def test_of_two_languages_that_are_nearly_tied_the_text_decides(whisper_tiny, monkeypatch):
+    def tied(batch, languages):
+        return np.array([[{"cy": -0.5, "en": -1.0}.get(code, -9) for code in languages]])
+
+    monkeypatch.setattr(search.Batch, "language_scores", tied)
+    transcript = whisper_tiny.transcribe(CLIP)
+    assert (transcript.language, plain(transcript)) == ("en", text_of("clip"))
+
+
 def test_a_translation_is_english_and_keeps_the_spoken_language(whisper_tiny):
     transcript = whisper_tiny.transcribe(say("Bonjour, merci beaucoup.", "fr"), language="fr", translate=True)
     assert "thank you" in plain(transcript)

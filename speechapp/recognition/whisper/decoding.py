@@ -60,7 +60,8 @@ class WhisperSession:
         self, network: Whisper, vocabulary: Vocabulary, options: DecodingOptions, language: str | Identifier
     ) -> None:
         self._network, self._vocabulary, self._options = network, vocabulary, options
-        self._language, self._identifier = (language, None) if isinstance(language, str) else (None, language)
+        self._language = language if isinstance(language, str) else None
+        self._identifier = None if isinstance(language, str) else language
         self._hints = HintMatcher(options.hints) if options.hints else None
         self.state: tuple[str | None] = (None,)
 
@@ -101,7 +102,11 @@ class WhisperSession:
                     (first, second), language = self._hear(halves, language, turn, retries - 1, whole)
                     heard[index] = first + second
                     continue
-                language = identifier.likeliest(scores[index], language)
+                candidates = identifier.candidates(scores[index], language)
+                if retries and len(candidates) > 1:
+                    language = self._likeliest_with_its_text(candidates, batch, index, window.excerpt)
+                else:
+                    language = next(iter(candidates))
             spoken[index] = self._language or language or ENGLISH
             hypotheses[index] = Hypothesis(index, self._prompt(spoken[index]), ENCODER_FRAMES * len(window.excerpt))
         batch.search(list(hypotheses.values()))
@@ -110,6 +115,15 @@ class WhisperSession:
         for index, words in drafts.items():
             heard[index] = self._mended(words, hypotheses[index], windows[index].excerpt, spoken[index], turn, retries)
         return [heard[index] for index in range(len(windows))], language
+
+    def _likeliest_with_its_text(self, candidates: dict[str, float], batch: Batch, index: int, excerpt: Excerpt) -> str:
+        """On a few seconds Whisper leans to English, and would then translate."""
+
+        def joint_score(language: str) -> float:
+            batch.search([trial := Hypothesis(index, self._prompt(language), ENCODER_FRAMES * len(excerpt))])
+            return candidates[language] + sum(trial.log_probabilities) if trial.is_finished else -math.inf
+
+        return max(candidates, key=joint_score)
 
     def _halves_in_two_languages(self, excerpt: Excerpt, identifier: Identifier, turn: Turn) -> list[Encoded]:
         """Or none. Given two languages at once, Whisper leaves one out or translates it."""

@@ -1,6 +1,6 @@
 """Which language an excerpt is in, by Whisper's own language tokens, and whether it may hold a second."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ FULL_EVIDENCE = 25  # sure frames. The scores of less speech than these 2 s coun
 # In nats.
 CHANGE_COST = 2.0  # from one window to the next
 CHANGE_COST_WITHIN = 3.0  # between the halves of one window
+TIE_MARGIN = 1.5  # between two languages that are this near, their texts decide
 RIVAL_MARGIN = 3.5  # a language that is this near the best may be spoken too
 # Whisper is always torn between these, so that is no sign of two speakers.
 LOOKALIKES = (
@@ -38,15 +39,23 @@ class Identifier:
         evidence = np.array([min(1, (each.sure_frames() + 1) / FULL_EVIDENCE) for each in excerpts])
         return (batch.language_scores(self._languages) + self._priors) * evidence[:, None]
 
-    def likeliest(self, scores: np.ndarray, before: str | None) -> str:
-        (label,) = likeliest_path(scores[None], self._languages.index(before) if before else None, CHANGE_COST)
-        return self._languages[label]
+    def candidates(self, scores: np.ndarray, before: str | None) -> dict[str, float]:
+        """The likeliest language with its score, and then the next if the two are nearly tied."""
+        scores = scores + CHANGE_COST * (np.array(self._languages) == str(before))
+        best, second = np.argsort(-scores)[:2]
+        pair = {self._languages[label]: float(scores[label]) for label in (best, second)}
+        is_tied = scores[best] - scores[second] < TIE_MARGIN and not are_alike(pair)
+        return pair if is_tied else {self._languages[best]: float(scores[best])}
 
     def may_be_mixed(self, scores: np.ndarray, excerpt: Excerpt) -> bool:
         if len(excerpt.stretches) < 2 or excerpt.sure_frames() < 2 * FULL_EVIDENCE:
             return False
         near = {self._languages[label] for label in np.flatnonzero(scores > scores.max() - RIVAL_MARGIN)}
-        return len(near) > 1 and not any(near <= set(group.split()) for group in LOOKALIKES)
+        return len(near) > 1 and not are_alike(near)
+
+
+def are_alike(languages: Iterable[str]) -> bool:
+    return any(set(languages) <= set(group.split()) for group in LOOKALIKES)
 
 
 def languages_differ(scores: np.ndarray) -> bool:
