@@ -50,6 +50,12 @@ def test_voices_that_are_closer_than_the_threshold_are_parted_by_the_gap_between
     assert np.mean(np.array(labels) == names(voices)) > 0.95
 
 
+@pytest.mark.parametrize(("voices", "count"), [([0] * 10 + [1] * 10, 1), ([0, 1] * 10, 2)])
+def test_like_voices_are_one_person_on_two_days_unless_they_take_turns(voices, count):
+    known = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.85, same_person=0.55))
+    assert len({each.speaker for each in label_embedded(conversation(voices, shared=0.68), "auto", known)}) == count
+
+
 def test_a_recording_that_loops_is_still_one_voice():
     assert {segment.speaker for segment in label_embedded(conversation([0] * 12) * 3, "auto")} == {"Speaker 1"}
 

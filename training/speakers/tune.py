@@ -72,7 +72,26 @@ def trials_by_kind(heard: Sequence[tuple[str, Trial]]) -> dict[str, list[Trial]]
                 replace(trial, segments=sorted(each.segments, key=lambda own: -len(own.segment.words))[:2])
                 for each in alone
             ]
+    kinds["sessions"] = list(across_sessions(kinds["lesson"], kinds["apart"], rng))
     return kinds
+
+
+def across_sessions(lessons: Sequence[Trial], groups: Sequence[Trial], rng: np.random.Generator) -> Iterator[Trial]:
+    """1 to 8 readers, each with three stretches of a few sentences from chapters that were recorded on other days."""
+    chapters = defaultdict(list)
+    for lesson in lessons:
+        chapters[lesson.speakers[0]].append(lesson)
+    for who, own in chapters.items():
+        own.append(next(group for group in groups if who in group.speakers).only([who]))
+    for size in [*range(1, 9)] * 5:
+        segments, truth = [], {}
+        for who in rng.permutation(sorted(chapters))[:size]:
+            for third, index in enumerate(rng.integers(len(chapters[who]), size=3)):
+                chapter = chapters[who][index]
+                said = chapter.segments[third::3]
+                segments += said
+                truth |= {word: chapter.truth[word] for each in said for word in each.segment.words}
+        yield Trial(segments, truth)
 
 
 def speakers_row(kinds: dict[str, list[Trial]], calibration: Calibration, live: bool = False) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 
 from speechapp.recognition.speakers.clustering import Groups, directions
 
-# In the 748 trials of training/speakers/tune.py, half of them with Parakeet's head, the voices are miscounted in 56, and
-# in 75 with no bisecting. Each figure in brackets is that number with one rule taken out.
+# In 748 trials of training/speakers/tune.py (all but `sessions`, with the head and without, and no sessions joined),
+# the voices are miscounted in 56, and in 75 with no bisecting.
+# Each figure in brackets is that number with one rule taken out.
 MIN_D_PRIME = 4.5  # the discriminability of two voices. Any one cloud that is cut in half has about 3
 SMALL_SAMPLE_PHRASES = 1.5  # d′ must be higher by this number over that of the phrases (59)
 MAX_COSINE = 0.88  # between the sides. Closer ones are one person in two moods (57)

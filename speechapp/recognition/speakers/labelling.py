@@ -23,6 +23,7 @@ from speechapp.recognition.speakers.embedding import Embedder
 from speechapp.recognition.speakers.labels import speaker_name
 from speechapp.recognition.speakers.naming import KnownVoices
 from speechapp.recognition.speakers.phrases import SHORTEST, Phrase, PhraseCutter, phrases_of
+from speechapp.recognition.speakers.sessions import join_sessions
 from speechapp.transcript import Segment, Word
 
 BATCH = 32  # phrases that are shared out among the cores at once
@@ -105,7 +106,7 @@ def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str, kno
     # A number that was asked for is met, except that it is no reason to cut a lone sentence into several voices.
     fewest, most = (min(speakers, len(segments)), speakers) if isinstance(speakers, int) else (1, MOST_SPEAKERS)
     clusters = find_voices(phrases, known.calibration, fewest, most, min_separation(len(phrases)))
-    voices = phrases.merged(part_voices(phrases, clusters, most))
+    voices = phrases.merged(join_sessions(phrases, part_voices(phrases, clusters, most), known.calibration, fewest))
     # A phrase that holds two voices blurs the one that it joined, so the voices are taken again from single words.
     path = np.hstack([each.path(voices.embeddings) for each in segments])
     voices, refined = voices[np.unique(path)], sum_by_label(np.vstack([each.words for each in segments]), path)
