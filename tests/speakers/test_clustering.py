@@ -60,6 +60,7 @@ def test_a_recording_that_loops_is_still_one_voice():
     assert {segment.speaker for segment in label_embedded(conversation([0] * 12) * 3, "auto")} == {"Speaker 1"}
 
 
+@pytest.mark.slow
 def test_live_similar_voices_stay_parted_once_their_first_phrases_are_pooled():
     voices, labeller = [0, 1] * 150, LiveLabeller("auto", None, NO_ONE)
     labels = [part.speaker for final in conversation(voices, shared=0.85) for part in labeller.label_embedded(final)]

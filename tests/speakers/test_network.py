@@ -9,6 +9,7 @@ from speechapp.engine.speaker.network import SpeakerNetwork
 from tests.clips import samples_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [6400, 16_161])
 def test_an_exported_network_gives_what_pytorch_does(tmp_path, length):
     torch = pytest.importorskip("torch")

@@ -57,6 +57,7 @@ def test_labels_depend_on_neither_block_size_nor_level(model, unlabelled):
     INTERVIEW.assert_labelled(label_speakers(model, unlabelled.segments, blocks, "auto"))
 
 
+@pytest.mark.slow
 def test_one_person_for_ten_minutes_loud_and_soft_is_one_speaker(parakeet):
     once = talk(*((1, sentence) for sentence in HOST))
     segments, seconds = parakeet.transcribe(once.samples).segments, len(once.samples) / RATE
@@ -66,6 +67,7 @@ def test_one_person_for_ten_minutes_loud_and_soft_is_one_speaker(parakeet):
     assert {segment.speaker for segment in labelled} == {"Speaker 1"}
 
 
+@pytest.mark.slow
 def test_after_twenty_minutes_a_new_voice_gets_a_new_label_and_an_old_one_its_own(parakeet):
     late = talk((1, HOST[1]), (2, GUEST[0]), (1, HOST[2]), (2, GUEST[2], 1200), (3, VISITOR[1]), (1, HOST[3]))
     late.assert_labelled(parakeet.transcribe(late.samples, speakers="auto").segments)
@@ -78,6 +80,7 @@ def test_three_speakers_asked_of_one_sentence_or_of_silence_is_no_error(model):
     assert model.transcribe(np.zeros(RATE), speakers=3).segments == ()
 
 
+@pytest.mark.slow
 def test_live_labels_are_right_and_the_same_in_any_blocks_and_after_a_restore(model):
     whole, first, second = (model.stream(speakers="auto") for _ in range(3))
     finals = whole.feed(INTERVIEW.samples) + whole.finish()
@@ -114,6 +117,7 @@ def run(parakeet, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_labels_are_added_to_a_finished_batch_and_taken_off_with_no_second_transcription(run):
     job = ("transcribe", "talk.flac", "--start", "0.01", "-f", "all", "-o")
     run(*job, "out")
