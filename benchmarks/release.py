@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     earlier, speech = options.checkout.resolve(), options.speech.resolve()
-    talk = max(read_manifest(speech / "eval/talk.tsv"), key=lambda row: float(row["seconds"]))
+    talk = min(read_manifest(speech / "eval/talk.tsv"), key=lambda row: float(row["seconds"]))
     clips = read_manifest(speech / "eval/crowd.tsv")[:CLIPS]
     long, short = [talk["audio"]], [row["audio"] for row in clips]
     long_seconds, short_seconds = float(talk["seconds"]), sum(float(row["seconds"]) for row in clips)

@@ -4,8 +4,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from speechapp import Transcript
+from speechapp.cli.main import speechapp
 from speechapp.cli.terminal import review_screen
 from speechapp.jobs.batch.origin import Origin
 from speechapp.jobs.batch.outputs import OutputOptions, Outputs
@@ -110,3 +112,8 @@ def test_a_review_from_the_list_reaches_the_other_formats(folder, monkeypatch):
     monkeypatch.setattr(review_screen, "_shown", shown)
     review_screen.browse(library, None, None)
     assert "I am Lee." in (folder / "day 2" / "visit.txt").read_text()
+
+
+def test_an_encoding_is_not_taken_for_a_whole_folder(folder):
+    result = CliRunner().invoke(speechapp, ["open", str(folder), "--encoding", "cp1250"])
+    assert result.exit_code == 2 and "--encoding is for one transcript" in result.output

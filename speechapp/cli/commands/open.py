@@ -55,8 +55,8 @@ def command(
     if name and path.is_dir() and click.get_current_context().get_parameter_source("name") != ParameterSource.DEFAULT:
         from speechapp.jobs.review.library import Library
 
-        if audio:
-            raise click.UsageError("--audio is for one transcript, not for a folder")
+        if audio or named_encoding():
+            raise click.UsageError(f"--{'audio' if audio else 'encoding'} is for one transcript, not for a folder")
         if not (library := Library(path, output_dir, track, model, decoding)).items:
             raise SpeechappError(f"{name}: no recordings or transcripts there")
         _check_terminal()
