@@ -34,3 +34,9 @@ def test_a_first_word_that_is_placed_before_its_sound_passes_the_gate(frames_ear
     speech = SpeechFrames(np.r_[np.full(30, -8.0), np.full(20, 15.0)], 1280, drops_words=True)
     end = (30 - frames_early) * 1280
     assert speech.supports(HeardWord("It", end - 2560, end, (0.5, 0.5))) == is_kept
+
+
+def test_a_word_that_is_timed_in_a_pause_stays_by_its_sound():
+    speech = SpeechFrames(np.repeat([9.0, -9.0, 9.0], [5, 20, 5]), frame_samples=100, drops_words=True)
+    late, early = (speech.trimmed(HeardWord("so", start, start + 400, (1.0,))) for start in (500, 1700))
+    assert [(word.start, word.end) for word in (late, early)] == [(500, 600), (2400, 2500)]

@@ -45,8 +45,11 @@ class SpeechFrames:
         """Without the quiet at its ends. Beside a pause, a token may come early, and its duration run on."""
         first, stop = word.start // self.frame_samples, word.end // self.frame_samples
         spoken = first + np.flatnonzero(self.odds[first:stop] >= POSSIBLE_SPEECH)
-        if not len(spoken):  # the token came just before its sound, or just after
-            return replace(word, end=min(word.end, word.start + self.frame_samples))
+        if not len(spoken):  # the token came just after its sound, or before it
+            coming = stop + np.flatnonzero(self.odds[stop : stop + EARLY] >= POSSIBLE_SPEECH)
+            is_early = len(coming) and not (self.odds[max(0, first - LATE) : first] >= POSSIBLE_SPEECH).any()
+            start = max(word.start, int(coming[0] - 1) * self.frame_samples) if is_early else word.start
+            return replace(word, start=start, end=start + self.frame_samples)
         start, end = int(spoken[0]) * self.frame_samples, int(spoken[-1] + 2) * self.frame_samples
         return replace(word, start=max(word.start, start), end=min(word.end, end))
 
