@@ -149,7 +149,7 @@ def main() -> None:
     parser.add_argument("--stops", type=int, default=10, help="how many ends of speech to time, in a second replay")
     parser.add_argument("--idle", type=float, default=30, metavar="SECONDS", help="how long to measure idle CPU")
     parser.add_argument("--background", type=Path, help="noise or music to idle in; default: a quiet room")
-    parser.add_argument("--model", default="large")
+    parser.add_argument("--model", default="auto")
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
     flags = [f"--model={arguments.model}", f"--threads={arguments.threads}"]

@@ -1,6 +1,6 @@
 """The command line against an earlier release's, in turns: a long file, with speakers, on one core, and 100 clips.
 
-    python -m benchmarks.release SPEECH CHECKOUT [--rounds 2]
+    python -m benchmarks.release SPEECH CHECKOUT [--rounds 2] [--only clips]
 
 CHECKOUT holds the earlier release, whose dependencies must be installed too. Each run is the real command in a process
 of its own, start-up included. The earlier release is told to use Parakeet.
@@ -41,6 +41,7 @@ def main() -> None:
     parser.add_argument("speech", type=Path)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--only", choices=["file", "clips"], default="")
     options = parser.parse_args()
     earlier, speech = options.checkout.resolve(), options.speech.resolve()
     talk = min(read_manifest(speech / "eval/talk.tsv"), key=lambda row: float(row["seconds"]))
@@ -53,8 +54,10 @@ def main() -> None:
         "the same, `--speakers auto`": (HERE, [*long, "--speakers", "auto"], long_seconds, "a long file"),
         "the same, `--threads 1`": (HERE, [*long, "--threads", "1"], long_seconds, "a long file"),
         f"{CLIPS} clips": (HERE, short, short_seconds, f"{CLIPS} clips"),
+        "the clips, `--model parakeet`": (HERE, [*short, "--model", "parakeet"], short_seconds, f"{CLIPS} clips"),
         "the clips, earlier release": (earlier, short, short_seconds, f"{CLIPS} clips"),
     }
+    runs = {name: run for name, run in runs.items() if run[-1].endswith(options.only)}
     for checkout in (HERE, earlier):
         seconds_for(checkout, short[0], "--speakers", "auto")
     taken = defaultdict(list)

@@ -154,6 +154,7 @@ def test_a_disk_that_fills_stops_the_job_at_once_and_it_can_be_resumed(run, mode
             raise OSError(errno.ENOSPC, "No space left on device")
 
     put("in/a.flac", "in/b.flac", "in/c.flac")
+    monkeypatch.setattr("speechapp.jobs.batch.threads.SHORT_SECONDS", 0)  # so that they are heard one at a time
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full_after_first_file)
         result = run("transcribe", "in", "-o", "out")

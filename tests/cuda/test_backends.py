@@ -158,9 +158,10 @@ def test_without_the_extra_nothing_of_the_gpu_is_loaded():
     program = """
 import sys
 sys.modules["cupy"] = None
+at_start = set(sys.modules)  # numba-cuda's .pth files load a few
 from speechapp.recognition.recognizer import Backend
 Backend("auto")
-print(*(name for name, module in sys.modules.items() if module and ("cuda" in name or "cupy" in name)))
+print(*(name for name in sys.modules.keys() - at_start if ("cuda" in name or "cupy" in name)))
 """
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert [name for name in loaded if "redirector" not in name] == ["speechapp.engine.cuda"]
+    assert loaded == ["speechapp.engine.cuda"]

@@ -4,6 +4,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -58,6 +59,7 @@ def test_the_key_repeats_escape_cancels_and_neither_reaches_the_window(x11, serv
         x11.tap("Escape")
         x11.release(*HOTKEY)
         wait_until(lambda: dictate.has_said("stopped"))
+        time.sleep(0.1)  # any sooner than a hand can, the next press would be the key repeating
         x11.press(*HOTKEY)
         wait_until(lambda: presses(dictate) == 2)
         server.say("| good morning", "room", pause=0.2)

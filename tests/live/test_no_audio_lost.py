@@ -56,7 +56,7 @@ def test_a_backlog_of_10_minutes_takes_no_memory(begin, engine, talker, save):
 
 
 def test_an_engine_slower_than_speech_is_named_with_its_cure_and_loses_nothing(begin, engine, talker):
-    engine.slowness = 1.05
+    engine.slowness, engine.model_name = 1.05, "large"
     run = begin(talker)
     talker.say(np.tile(TALK, 2))
     wait_until(lambda: run.status().warnings)
@@ -249,10 +249,12 @@ def test_the_words_after_a_final_stay_as_a_partial(begin, talker):
         partial=Mock(return_value=Segment(words)),
         finish=list,
         flush=list,
+        warnings=(),
     )
     stream.feed.side_effect = [[], [Segment(words[:1])]]
     run = begin(
-        talker, load=lambda *_: Mock(open_stream=lambda *_: stream, threads=1, model_name="mock", languages=("en",))
+        talker,
+        load=lambda *_: Mock(open_stream=lambda *_: stream, threads=1, model_for=lambda _: "mock", languages=("en",)),
     )
     shown = (event for event in iter(lambda: run.events.get(timeout=60), None) if isinstance(event, Partial | Segment))
     talker.say(TALK[:800])
