@@ -41,8 +41,10 @@ def one_press(screen: Server, window: Window, dictate: Command, clip: Path, seco
     with subprocess.Popen(["paplay", "--latency-msec=30", "-d", "room", clip]):
         time.sleep(seconds)
         screen.release(*reversed(HOTKEY)) if isinstance(screen, XServer) else ask("stop")
-        released = last_change = time.monotonic()
-        while time.monotonic() - last_change < 0.5 or ask("status") != (0, "ready"):
+        released = last_change = last_busy = time.monotonic()
+        while time.monotonic() - max(last_change, last_busy) < 0.5:
+            if time.monotonic() - last_busy > 0.2 and ask("status") != (0, "ready"):
+                last_busy = time.monotonic()
             if len(window.text) != typed:
                 typed, last_change = len(window.text), time.monotonic()
             time.sleep(POLL_SECONDS)
