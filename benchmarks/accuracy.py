@@ -28,7 +28,7 @@ def table(bench: Bench, systems: Mapping[str, System]) -> None:
     for label, system in systems.items():
         results = {name: score(bench.references(name), bench.texts(label, system, name)) for name in ENGLISH_SETS}
         abroad: float | str = ""
-        if label.startswith("parakeet"):
+        if label.startswith(("auto", "parakeet")):
             texts, languages = bench.texts(label, system, "languages"), [r["language"] for r in bench.rows("languages")]
             abroad = wer_by_language(bench.references("languages"), texts, languages)["all"]
         styling = ", ".join(str(results["long"][f"{mark}_f1"]) for mark in ("capital", "comma", "end"))
@@ -37,7 +37,7 @@ def table(bench: Bench, systems: Mapping[str, System]) -> None:
 
 
 def models(bench: Bench) -> None:
-    systems = {"parakeet": bench.ours("parakeet"), "parakeet --context short": bench.ours("parakeet", context="short")}
+    systems = {"auto": bench.ours("auto"), "auto --context short": bench.ours("auto", context="short")}
     table(bench, systems | {model: bench.ours(model) for model in ("large", "base")})
 
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.whisper_peer import load_whisper
-from speechapp import Segment, Transcript, Word
+from speechapp import Recognizer, Segment, Transcript, Word
 from speechapp.audio.files import read_blocks
 from speechapp.jobs.manifest import read_manifest
+from speechapp.models.catalogue import AUTO
 from training.remembering import remembering_recognizer
 
 System = Callable[[np.ndarray], Transcript]
@@ -22,7 +23,9 @@ System = Callable[[np.ndarray], Transcript]
 class Bench:
     def __init__(self, speech: Path, work: Path, threads: int) -> None:
         self.speech, self.work = speech, work
-        self.recognizer = functools.cache(lambda model: remembering_recognizer(work, model, threads))
+        self.recognizer = functools.cache(
+            lambda model: Recognizer(model, threads) if model == AUTO else remembering_recognizer(work, model, threads)
+        )
         self._whisper = functools.cache(lambda size: load_whisper(size, work, threads))
 
     def ours(self, model: str, **options: Any) -> System:
