@@ -103,7 +103,8 @@ class WhisperSession:
                     heard[index] = first + second
                     continue
                 candidates = identifier.candidates(scores[index], language)
-                if retries and len(candidates) > 1:
+                # For what may be a noise, the likeliest of several texts would pass for a word.
+                if retries and len(candidates) > 1 and not window.excerpt.is_brief:
                     language = self._likeliest_with_its_text(candidates, batch, index, window.excerpt)
                 else:
                     language = next(iter(candidates))

@@ -59,6 +59,10 @@ class Excerpt:
     def stretches(self) -> list[slice]:
         return [found for found in stretches(self.odds >= POSSIBLE) if self.sure_frames(found) >= MIN_SURE_FRAMES]
 
+    @property
+    def is_brief(self) -> bool:
+        return all(self.sure_frames(stretch) < BRIEF for stretch in self.stretches)
+
     def sure_frames(self, frames: slice = slice(None)) -> int:
         return int(np.count_nonzero(self.odds[frames] >= SURE))
 
@@ -88,8 +92,7 @@ class Excerpt:
 
     def is_noise(self, first: HeardWord) -> bool:
         """Judged by the first word alone, since the decoder is sure of any word that follows from an invented one."""
-        is_brief = all(self.sure_frames(stretch) < BRIEF for stretch in self.stretches)
-        return self.gated and is_brief and not is_supported(first, self.odds.max())
+        return self.gated and self.is_brief and not is_supported(first, self.odds.max())
 
     def placed(self, word: HeardWord) -> HeardWord:
         """Timed from the window's start, and without any pause, which alignment gives to the word beside it."""
