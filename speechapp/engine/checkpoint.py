@@ -121,3 +121,11 @@ class Checkpoint(Tensors):
         self._read += 1
         self._progress(Step(self._step, min(self._read, len(self._files)), len(self._files), fetches=True))
         return super().tensor(name, *shape)
+
+
+def read_asset(path: Path, kind: str, version: str) -> Tensors:
+    """The weights of one of our own small networks, which must be in the format that this code reads."""
+    tensors = Tensors([path])
+    if tensors.metadata.get("version") != version:
+        raise CheckpointError(f"{path}: not a {kind} of version {version}; install speechapp again")
+    return tensors

@@ -20,7 +20,7 @@ from speechapp.text.dictation import dictate
 from speechapp.text.replacements import Replacements
 from speechapp.transcript import Segment, Transcript
 
-if TYPE_CHECKING:  # they import Numba, which a batch with nothing to do has no use for
+if TYPE_CHECKING:  # they import the engine, which a batch with nothing to do has no use for
     from speechapp.recognition.speakers.labelling import Labelling
     from speechapp.recognition.stream import Stream
 

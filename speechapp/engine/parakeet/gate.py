@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from speechapp.engine.checkpoint import Tensors
+from speechapp.engine.checkpoint import read_asset
 from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.packing import Linear
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.layers import Convolution, pack_convolution, patches, project
-from speechapp.errors import SpeechappError
 
 VERSION = "1"
 
@@ -26,9 +25,7 @@ class FrameGate:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        source = Tensors([path])
-        if source.metadata.get("version") != VERSION:
-            raise SpeechappError(f"{path}: not a speech gate of version {VERSION}; install speechapp again")
+        source = read_asset(path, "speech gate", VERSION)
         neighbours = pack_convolution(*source.joined(["neighbours"]))
         depth, fingerprint = int(source.metadata["depth"]), source.metadata["fingerprint"]
         return cls(depth, fingerprint, source.linear("narrow"), neighbours, source.linear("head"))

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from speechapp.engine.checkpoint import Tensors
+from speechapp.engine.checkpoint import read_asset
 from speechapp.engine.kernels.packing import Linear
-from speechapp.errors import SpeechappError
 
 VERSION = "1"
 
@@ -19,8 +18,6 @@ class LanguageHead:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        source = Tensors([path])
-        if source.metadata.get("version") != VERSION:
-            raise SpeechappError(f"{path}: not a language head of version {VERSION}; install speechapp again")
+        source = read_asset(path, "language head", VERSION)
         taps = {int(depth): source.linear(depth) for depth in source.metadata["depths"].split()}
         return cls(source.metadata["fingerprint"], taps, float(source.tensor("confidence")[0]))

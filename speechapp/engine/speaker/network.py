@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from speechapp.engine import CheckpointError
-from speechapp.engine.checkpoint import Tensors
+from speechapp.engine.checkpoint import read_asset
 from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.packing import Linear, pack
 from speechapp.engine.kernels.workspace import Frames, Workspace
@@ -27,9 +26,7 @@ class SpeakerNetwork:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        tensors = Tensors([path])
-        if tensors.metadata.get("version") != VERSION:
-            raise CheckpointError(f"{path.name} is not a speaker network of version {VERSION}")
+        tensors = read_asset(path, "speaker network", VERSION)
         layers = (tensors.linear(f"layers.{index}", each.outputs, each.patch) for index, each in enumerate(LAYERS))
         return cls(pack(mel_filters(), None), tuple(layers), tensors.linear("head", DIMENSIONS, LAYERS[-1].outputs))
 

@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from speechapp.engine.checkpoint import Tensors
+from speechapp.engine.checkpoint import read_asset
 from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.packing import Linear
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.layers import Convolution, pack_convolution, patches, project
-from speechapp.errors import SpeechappError
 
 VERSION = "1"
 FRAMES = 256  # 256 → 252 → 50 → 46 → 9: the pools drop their remainders, so exactly the first 249 are seen
@@ -26,9 +25,7 @@ class Gate:
     @classmethod
     def load(cls, path: Path) -> Self:
         """The weights are int8 on disk but run in float32: the gate is a thousandth of a window's work."""
-        source = Tensors([path])
-        if source.metadata.get("version") != VERSION:
-            raise SpeechappError(f"{path}: not a speech gate of version {VERSION}; install speechapp again")
+        source = read_asset(path, "speech gate", VERSION)
 
         def convolution(name: str) -> Convolution:
             codes, zero, scale, bias = (

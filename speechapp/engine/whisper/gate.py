@@ -6,13 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from speechapp.engine.checkpoint import Tensors
+from speechapp.engine.checkpoint import read_asset
 from speechapp.engine.kernels.activations import Activation
 from speechapp.engine.kernels.packing import Linear
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.layers import Convolution, pack_convolution, patches, project
 from speechapp.engine.whisper.features import HOP, LogMel, normalise
-from speechapp.errors import SpeechappError
 
 VERSION = "1"
 BANDS = 64
@@ -28,9 +27,7 @@ class LogMelGate:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        source = Tensors([path])
-        if source.metadata.get("version") != VERSION:
-            raise SpeechappError(f"{path}: not a speech gate of version {VERSION}; install speechapp again")
+        source = read_asset(path, "speech gate", VERSION)
         layers = (pack_convolution(*source.joined([f"convolutions.{i}"]), stride) for i, stride in enumerate(STRIDES))
         return cls(LogMel.of(BANDS), tuple(layers), source.linear("head"))
 
