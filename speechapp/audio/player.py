@@ -140,10 +140,6 @@ class Player:
     def waiting(self) -> bool:
         return bool((playing := self._playing) and playing.waiting)
 
-    @property
-    def is_stuck(self) -> bool:
-        return portaudio.is_stuck()
-
     def play(self, start: float, end: float | None = None, speed: float = 1.0) -> None:
         self._playing = _Playing(self._audio, max(start, 0), end, speed)
         if self._stream is None and self._opening.acquire(blocking=False):

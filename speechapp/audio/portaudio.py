@@ -19,6 +19,7 @@ COINIT_MULTITHREADED = 0
 _streams: set[Any] = set()  # those that are open
 _calls: set[threading.Thread] = set()  # those that have not returned
 _restarting = threading.Lock()
+_exiting = threading.Event()
 
 
 def library() -> Any:
@@ -98,9 +99,18 @@ def close_stream(stream: Any) -> None:
     _call(close, 1.0)
 
 
-def is_stuck() -> bool:
-    """If so, a normal exit would wait for PortAudio for ever."""
-    return bool(_calls)
+def is_in_use() -> bool:
+    return bool(_calls or _streams)
+
+
+def prepare_exit() -> bool:
+    """Refuses every later call, and returns whether a normal exit is safe.
+
+    At a normal exit `sounddevice` closes the open streams, with no time limit. That never returns if a device has
+    jammed, or if another thread is closing the same stream.
+    """
+    _exiting.set()
+    return not is_in_use()
 
 
 def _call(
@@ -110,6 +120,8 @@ def _call(
 
     def run() -> None:
         try:
+            if _exiting.is_set():  # this call is in `_calls` already, so either it or `prepare_exit` sees the other
+                raise DeviceError("the program is ending")
             if sys.platform == "win32":  # WASAPI needs COM on the calling thread. It stays, as the stream outlives that
                 ctypes.windll.ole32.CoInitializeEx(None, COINIT_MULTITHREADED)
             outcome.set_result(function())

@@ -10,7 +10,7 @@ import click
 
 from speechapp import __version__
 from speechapp.cli import commands
-from speechapp.cli.terminal.console import INTERRUPTED, complain
+from speechapp.cli.terminal.console import INTERRUPTED, complain, exit_now
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
 
@@ -82,4 +82,10 @@ def main() -> None:
     for console in (sys.stdout, sys.stderr):
         if isinstance(console, io.TextIOWrapper):
             console.reconfigure(errors="replace")  # an ASCII or cp1252 console cannot show every name
-    speechapp(prog_name="speechapp")
+    try:
+        speechapp(prog_name="speechapp")
+    except SystemExit as leaving:
+        portaudio = sys.modules.get("speechapp.audio.portaudio")  # importing it would slow `--help`
+        if portaudio and not portaudio.prepare_exit():
+            exit_now(int(leaving.code or 0))
+        raise

@@ -41,7 +41,7 @@ def plug_in(monkeypatch):
     yield install
     for library in libraries:
         library.unjam.set()
-    wait_until(lambda: not portaudio.is_stuck())
+    wait_until(lambda: not portaudio.is_in_use())
 
 
 @pytest.fixture

@@ -92,7 +92,7 @@ def test_when_a_device_jams_another_can_be_chosen_and_quitting_does_not_hang(plu
     headset.jammed = True
     run.stop()
     assert wait_until(run.finished.is_set) < 3
-    assert portaudio.is_stuck()
+    assert portaudio.is_in_use()
     assert saved_texts() == ["good morning", "one two"]
 
 
@@ -214,5 +214,5 @@ def test_a_stream_that_starts_after_it_was_given_up_is_closed(plug_in, monkeypat
     with pytest.raises(DeviceError, match="does not answer"):
         source.open()
     awake.set()
-    wait_until(lambda: not portaudio.is_stuck())
+    wait_until(lambda: not portaudio.is_in_use())
     assert headset.open_streams == 0

@@ -12,8 +12,7 @@ from speechapp.jobs.model_options import ModelOptions
 @model_options
 def command(device: str | None, model: ModelOptions) -> None:
     """Check the microphone, the models, this machine's speed and the desktop."""
-    from speechapp.audio import portaudio
-    from speechapp.cli.terminal.console import exit_now, quiet_c_libraries
+    from speechapp.cli.terminal.console import quiet_c_libraries
     from speechapp.desktop.current import examine_desktop
     from speechapp.formats.display import printable
     from speechapp.jobs.doctor import examine
@@ -28,6 +27,4 @@ def command(device: str | None, model: ModelOptions) -> None:
         if finding.cure:
             click.echo(f"{'':21}{finding.cure}")
     if any(finding.is_fault for finding in findings):
-        if portaudio.is_stuck():
-            exit_now(1)
         raise click.exceptions.Exit(1)

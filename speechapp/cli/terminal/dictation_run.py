@@ -6,7 +6,6 @@ import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from speechapp.audio import portaudio
 from speechapp.audio.chime import chime
 from speechapp.audio.microphone import Microphone
 from speechapp.cli.terminal.console import (
@@ -104,7 +103,7 @@ def run_dictation(device: str | None, options: LiveOptions, controls: Controls) 
         with suppress(KeyboardInterrupt):
             session.interrupt()
             wait_for(lambda: session.state != "transcribing", LAST_TEXT_SECONDS)
-    if portaudio.is_stuck() or session.state == "transcribing":
+    if session.state == "transcribing":
         exit_now(INTERRUPTED)
     raise KeyboardInterrupt
 

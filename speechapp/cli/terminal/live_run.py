@@ -26,7 +26,6 @@ def run_live(
     recording: Path | None = None,
 ) -> None:
     """`recording` is the file that is replayed, if any."""
-    from speechapp.audio import portaudio
     from speechapp.cli.terminal.console import exit_now, quiet_c_libraries
     from speechapp.cli.terminal.live_lines import print_run
     from speechapp.cli.terminal.live_screen import can_show_screen, check_theme, show_run
@@ -53,10 +52,6 @@ def run_live(
         from speechapp.cli.terminal.review_screen import review_run
 
         review_run(run.saved, recording if recording and recording.is_file() else None, theme)
-    if portaudio.is_stuck():
-        if run.error:
-            complain(str(run.error))
-        exit_now(1 if run.error else INTERRUPTED if interrupts.count else 0)
     if run.error:
         raise run.error
     if interrupts.count:

@@ -53,7 +53,7 @@ def browse(library: "Library", track: int | None, theme: str | None) -> None:
     from speechapp.tui.library.app import LibraryApp, Place
     from speechapp.tui.review.app import ReviewApp
 
-    place, is_stuck = Place(), False
+    place = Place()
     while True:
         with quiet_c_libraries():
             if not (choice := _shown(screen := LibraryApp(library, place, theme))):
@@ -74,11 +74,10 @@ def browse(library: "Library", track: int | None, theme: str | None) -> None:
         place.problems += [str(app.error)] if app.error else []
         if app.editor and app.editor.is_edited and item.transcript:
             place.problems += update_other_formats(item)
-        is_stuck |= listening.is_stuck
         library.look()
     if library.step:
         complain("left before the end; transcribing carries on from here the next time")
-    if library.step or screen.return_code or is_stuck:
+    if library.step or screen.return_code:
         exit_now(screen.return_code or 0)
 
 
@@ -100,8 +99,6 @@ def review(source: Document | Transcription, listening: Listening, theme: str | 
         exit_now(0)
     if app.editor and (app.editor.is_edited or isinstance(source, Transcription)):
         click.secho(printable(_where(app.editor.document)), dim=True, err=True)
-    if listening.is_stuck:
-        exit_now(app.return_code or 0)
     if app.return_code:
         raise click.exceptions.Exit(app.return_code)
 

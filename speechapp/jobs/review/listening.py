@@ -48,11 +48,6 @@ class Listening:
         """The audio has not yet been read as far as the place to play."""
         return bool(self._player and self._player.waiting)
 
-    @property
-    def is_stuck(self) -> bool:
-        """If so, a normal exit would wait for the sound system for ever."""
-        return bool(self._player and self._player.is_stuck)
-
     def position(self) -> float | None:
         """The time that is being heard, allowing for the onset, or None if nothing is playing."""
         heard = self._player.position() if self._player else None
