@@ -6,6 +6,7 @@ A repeat may be meant ("had had", "very very", "Bora Bora"), so only one that st
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from speechapp.formats.cue_edits import with_new_words
 from speechapp.languages.codes import ENGLISH
@@ -64,21 +65,37 @@ def _abandoned(words: Sequence[StyledWord], index: int) -> int:
         return 0
     if texts[0] in (texts[1], _stem(texts[1])):
         is_other_word = near[1].text[:1].isupper() and _stem(texts[1]) != "i"  # "a A grade", "the The Times"
-        is_cleft = texts[0] in ("is", "was") and "what" in (_plain(w.text) for w in words[max(0, index - 4) : index])
-        may_be_meant = texts[0] in _LISTS["may_repeat"] and previous not in _LISTS["before_stutter"] | {""}
         is_spelling = texts[0] == "a" and any(re.fullmatch("[b-hj-z]", text) for text in (previous, *texts[2:3]))
-        return int(not (is_other_word or is_cleft or may_be_meant or is_spelling))
+        return int(not (is_other_word or is_spelling or _may_be_meant(words, index, previous)))
     for count in range(2, min(MAX_REPEATED_WORDS, len(near) - 1) + 1):
         last = near[count - 1]
         if last.mark not in ("", ",") or re.search(r"\d", last.text) or texts[count - 1] in NUMBER_WORDS:
             break
-        if texts[:count] == texts[count : 2 * count]:  # but not "on and on and on", nor "I know, I know."
+        if texts[:count] == texts[count : 2 * count]:  # but not "on and on", "if you go, you go", "I know, I know."
             is_chain = previous == texts[count - 1] or texts[1:count] in (["and"], ["or"])
-            return count * (not is_chain and not near[2 * count - 1].ends_sentence)
+            is_clause = last.mark and previous in _LISTS["open_a_clause"] and last.text not in _LISTS["unfinished"]
+            return count * (not (is_chain or is_clause or near[2 * count - 1].ends_sentence))
         is_cut_short = last.text.endswith(DASHES) or last.text in _LISTS["unfinished"]
         if is_cut_short and texts[count] == texts[0] and _LISTS["function_words"].issuperset(map(_stem, texts[:count])):
             return count  # "it's a, it's the best"
     return 0
+
+
+def _may_be_meant(words: Sequence[StyledWord], index: int, previous: str) -> bool:
+    """Whether the first of two like words may end a clause, and the second start the next."""
+    text, after = _plain(words[index].text), [_plain(word.text) for word in words[index + 2 : index + 3]]
+    if text in _LISTS["stranded"]:  # "what it is is", "who did you talk to to get it"
+        clause = takewhile(lambda word: not word.mark, reversed(words[max(0, index - 6) : index]))
+        if any(_plain(word.text) in _LISTS["strand"] for word in list(clause)[1:]):
+            return True
+    if words[index].mark and text in _LISTS["auxiliaries"]:  # "it is, is it?"
+        return bool(previous) and not _LISTS["subjects"].isdisjoint(after)
+    if previous in _LISTS["auxiliaries"] and text + words[index].mark in (
+        "i,",
+        "so",
+    ):  # "so am I, I think", "was so so"
+        return True
+    return text in _LISTS["may_repeat"] and previous not in _LISTS["before_stutter"] | {""}
 
 
 def _is_fragment(written: str, following: str, previous: str) -> bool:

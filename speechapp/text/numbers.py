@@ -23,7 +23,13 @@ KEEPS_WORDS_AFTER = re.compile(rf"\b((?<!the )past|quarter to|point|({'|'.join(g
 # A breath within a number may get a comma: "one thousand, two hundred", "twelve dollars, and fifty cents".
 COMMA_WITHIN = re.compile(r"(thousand|\w+illion), \w+ hundred\b|(dollar|euro)s?, and (\w+ ){1,2}cents?\b")
 _SMALL = f"({'|'.join(grammar.ONES | grammar.TEENS | grammar.TENS)})"
-SHARED_SCALE = re.compile(rf"\b({_SMALL} (to|or)|between {_SMALL} and)( {_SMALL})+ (hundred|thousand)\b")
+_RANGE = rf"{_SMALL} (to|or)|between {_SMALL} and|\w+(teen|ty)(?= \w+(teen|ty) )"  # the last: "forty, fifty thousand"
+SHARED_SCALE = re.compile(rf"\b({_RANGE})( {_SMALL})+ (hundred|thousand)\b")
+# Before one of these, two numbers are a rough amount and no year: "fifteen twenty minutes".
+COUNTED = re.compile(
+    r"(second|minute|hour|day|week|month|year|time|dollar|euro|buck|pound|kilo|mile|meter|metre|degree)s"
+    r"|people|percent|feet|vision"
+)
 # After one of these, a few digits are a code and no count: "my PIN is one two three four".
 CODE_WORDS = {"number", "code", "postcode", "zip", "pin", "extension", "phone", "call", "dial", "digits"}
 MIN_CODE_DIGITS, MIN_DIGITS_AFTER_CODE_WORD = 5, 4
@@ -181,7 +187,9 @@ def _read(words: Sequence[StyledWord], start: int, stop: int) -> tuple[str, int]
     elif amount:
         text = None if amount.isdigit() and int(amount) < SMALLEST_IN_DIGITS else amount
     else:
-        text = str(year) if (year := grammar.year(run)) else None
+        is_time = start > 0 and words[start - 1].heard.text == "at"
+        is_year = not (is_time or (following and COUNTED.fullmatch(following[0])))
+        text = str(year) if is_year and (year := grammar.year(run)) else None
     return (text, stop) if text else None
 
 
@@ -216,7 +224,8 @@ def _with_unit(amount: str, following: Sequence[str]) -> tuple[str, int] | None:
             cents = grammar.cardinal(rest[rest[0] == "and" : at], below=100) if at else None
             if cents and amount.replace(",", "").isdigit():
                 return f"{CURRENCIES[unit]}{amount}.{cents:02}", at + 2
-            return f"{CURRENCIES[unit]}{amount}", 1
+            if not rest or rest[0] not in grammar.CARDINALS:  # "five dollars fifty" is not "$5 50"
+                return f"{CURRENCIES[unit]}{amount}", 1
     return None
 
 

@@ -14,6 +14,7 @@ from speechapp.text.words import StyledWord
 # A telephone number or a postal code. The model sets off an amount's thousands, or else it is a round one.
 CODE = re.compile(r"0\d+|\d{5,}(?<!000)|\d{7,}|\+\d+|\(\d{3}\)|\+?(\d+[-.]){2,}\d{3,}|\d{3}-\d{4}(?<!00)|\d{5}-\d{4}")
 SCALE = re.compile(r"thousand|[mb]illion|trillion")
+SUFFIXES = {"k": "thousand", "m": "million"}
 
 
 def verbatim(words: Sequence[StyledWord], language: str) -> list[StyledWord]:
@@ -64,6 +65,10 @@ def _english(text: str) -> str:
     text = re.sub(r"^[-−](?=[$€£]?\d)", "minus ", text)
     text = re.sub(r"^([$€£])([\d.,]+)[-–][$€£]?(?=\d)", r"\2 to \1", text)
     text = re.sub(r"^([\d.,]+%?)[-–](?=[\d.,]+%$)", r"\1 to ", text)
+    if (span := re.fullmatch(r"(\d{1,4})[-–](\d{1,4})", text)) and int(span[1]) < int(span[2]):  # and not "50-50"
+        text = f"{span[1]} to {span[2]}"
+    text = re.sub(r"^\.(?=\d)", "point ", re.sub(r"(?<=\d):0(?=[1-9])", " oh ", text))
+    text = re.sub(r"^([$€£])([\d.,]+)([kKM])$", lambda sum_: f"{sum_[2]} {SUFFIXES[sum_[3].lower()]} {sum_[1]}", text)
     return " ".join(next(iter(readings(part)), "") for part in text.split())
 
 

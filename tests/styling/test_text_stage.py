@@ -146,6 +146,7 @@ def test_a_script_has_its_own_marks_and_spacing(language, script, spaced, expect
         ("It was two or three hundred.", "It was two or three hundred."),
         ("All in all the coffee was $4.30=four_thirty", "All in all the coffee was $4.30"),
         ("Lunch was $9 and coffee was $4.30=four_thirty", "Lunch was $9 and coffee was 4.30"),
+        ("It was twelve dollars fifty", "It was 12 dollars 50"),
         ("Lunch was $9 and coffee was $4.30=four_dollars_thirty", "Lunch was $9 and coffee was $4.30"),
     ],
 )
@@ -161,6 +162,8 @@ def test_numbers_keep_their_value(script, expected):
         ("It is €2.5 billion, up 12%.", None, "it is two point five billion euros up twelve percent"),
         ("It is $5-10 million.", None, "it is five to ten million dollars"),
         ("It fell 10-15% to -5.", None, "it fell ten to fifteen percent to minus five"),
+        ("Ages 5-10 get .5 at 1:05.", None, "ages five to ten get point five at one oh five"),
+        ("It is $5k, or 50-50.", None, "it is five thousand dollars or fifty fifty"),
         ("We close at 4.30.", None, "we close at four thirty"),
         ("It is 5551234567.", None, "it is five five five one two three four five six seven"),
         ("It is 415-555-0132.", None, "it is four one five five five five zero one three two"),
