@@ -71,6 +71,21 @@ def test_it_prints_file_time_speaker_and_context_across_segments():
 
 
 @pytest.mark.parametrize(
+    ("lines", "times"),
+    [
+        (["Ann>the budget", "Bo>Mm-hm.", "Ann>cuts", "Bo>Yes.", "Cy>Right.", "Ann>came"], [(1, 6.5)]),
+        (["Ann>budget", "Bo>budget cuts came", "Ann>cuts came"], [(0, 5.5), (1, 3.5)]),
+        (["Ann>budget", "Bo>Mm-hm.", "Cy>cuts came"], []),
+        (["Ann>budget", "Bo>" + "a long answer " * 10, "Ann>cuts came"], []),
+    ],
+)
+def test_a_phrase_is_found_though_others_cut_in(lines, times):
+    write("a.json", *lines)
+    assert [(hit["start"], hit["end"]) for hit in found("budget cuts came")] == times
+    assert len(found("budget cuts came", ".", "--speaker", "ann")) == bool(times)
+
+
+@pytest.mark.parametrize(
     ("text", "phrase", "start"),
     [
         ("Un CAFÉ, crème.", "cafe creme", 1),

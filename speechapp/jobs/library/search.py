@@ -100,13 +100,18 @@ def _hits(path: Path, folded: str, text: IndexedText, pattern: re.Pattern[str], 
     def words_between(start: int, end: int) -> int:
         return folded.count(SPACED, start, end) + folded.count(JOINED, start, end)
 
-    first, position = -1, 0
-    for match in pattern.finditer(folded):
+    first, position, onward = -1, 0, 0
+    while match := pattern.search(folded, onward):
         first, position = first + words_between(position, match.start()), match.start()
         last = first + words_between(*match.span())
         segment, next_segment = bisect.bisect(text.firsts, first) - 1, bisect.bisect(text.firsts, last)
         speakers = text.speakers[segment:next_segment]
-        if speaker is not None and not all(each and _same_name(each, speaker) for each in speakers):
+        if match.lastindex:  # others have cut in, and the first speaker must be the one who goes on
+            resumed = (first + words_between(position, end) + 1 for _, end in match.regs[1:] if end > 0)
+            speakers = [speakers[0], *(text.speakers[bisect.bisect(text.firsts, word) - 1] for word in resumed)]
+        is_phrase = not match.lastindex or len(set(speakers)) == 1
+        onward = match.end() if is_phrase and not match.lastindex else position + 1
+        if not is_phrase or (speaker is not None and not all(each and _same_name(each, speaker) for each in speakers)):
             continue
         left = text.offsets[max(first - CONTEXT_WORDS, text.firsts[segment])]
         right = text.offsets[min(last + 1 + CONTEXT_WORDS, text.firsts[next_segment])]

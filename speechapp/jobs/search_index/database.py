@@ -16,12 +16,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from speechapp.jobs.search_index.folding import fold_words, terms_of
+from speechapp.jobs.search_index.folding import fold_turns, terms_of
 from speechapp.spacing import space_between
 from speechapp.storage import cache_folder, make_private
 from speechapp.transcript import Segment, milliseconds
 
-VERSION = 2  # raise it when the tables, the folding or what the readers give has changed
+VERSION = 3  # raise it when the tables, the folding or what the readers give has changed
 BUSY_SECONDS = 60  # to wait for another process that is writing
 FINE_TICK_SECONDS, COARSE_TICK_SECONDS = 0.02, 2.0  # of file times: most systems' timer, and FAT's
 TABLES = f"""
@@ -66,7 +66,8 @@ class Index:
         firsts = [0, *itertools.accumulate(len(segment.words) for segment in segments)]
         for first, (before, segment) in zip(firsts[1:], itertools.pairwise(segments), strict=False):
             texts[first] = space_between(before.text, segment.text) + texts[first].lstrip()
-        folded = fold_words(texts)
+        turns = [firsts[at] for at in range(1, len(segments)) if segments[at].speaker != segments[at - 1].speaker]
+        folded = fold_turns(texts[first:stop] for first, stop in itertools.pairwise([0, *turns, len(texts)]))
         starts, ends = ([milliseconds(getattr(word, edge)) for word in words] for edge in ("start", "end"))
         numbers = (_packed(each) for each in (firsts, [0, *itertools.accumulate(map(len, texts))], starts, ends))
         row = (

@@ -11,6 +11,8 @@ from functools import lru_cache
 
 # Before each word of a transcript, so that counting them gives a word's number: it had a space before it, or none.
 SPACED, JOINED = "\n", "\t"
+TURN = "\r"  # where the speaker changes
+MOST_INTERRUPTIONS, LONGEST_INTERRUPTION = 3, 100  # turns in a row within a phrase, and the characters of each
 
 _ACCENTS = re.compile(r"[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "ʼ": "'"})
@@ -34,8 +36,8 @@ def _letter_or_break(character: str) -> str:
     return " " if character.isspace() else "" if category == "Cf" else "-"
 
 
-def fold_words(words: Iterable[str]) -> str:
-    return "".join(map(_folded_word, words))
+def fold_turns(turns: Iterable[Iterable[str]]) -> str:
+    return TURN.join("".join(map(_folded_word, words)) for words in turns)
 
 
 @lru_cache(100_000)
@@ -44,10 +46,11 @@ def _folded_word(word: str) -> str:
 
 
 def phrase_pattern(phrase: str) -> re.Pattern[str]:
-    """Finds a folded phrase, as whole words, in what `fold_words` gives."""
-    any_break, no_space = f"[- {SPACED}{JOINED}]", f"[-{JOINED}]*"
+    """Finds a folded phrase, as whole words, in what `fold_turns` gives. Its groups are the turns that cut in."""
+    any_break, no_space = f"[- {SPACED}{JOINED}{TURN}]", f"[-{JOINED}]*"
     words = (f"{any_break}*".join(no_space.join(part) for part in word.split("-")) for word in phrase.split())
-    body, letter = f"{any_break}+".join(words), f"[^{any_break[1:]}"
+    others = f"{TURN}((?:[^{TURN}]{{,{LONGEST_INTERRUPTION}}}+{TURN}){{1,{MOST_INTERRUPTIONS}}}?)"
+    body, letter = f"(?:{any_break}+|{any_break}*?{others}{any_break}+)".join(words), f"[^{any_break[1:]}"
     # With its first letter in front of the look behind, the search can skip ahead to that letter.
     return re.compile(f"{body[0]}(?<!{letter}.){body[1:]}(?!{letter})")
 
