@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from speechapp.formats.cue_edits import refitted
 from speechapp.formats.retiming import spread, tokens, with_text
 from speechapp.formats.whisper_json import in_whisper_shape
 from speechapp.transcript import Note, Segment, Subtitle, SubtitleFile, Transcript, Word, milliseconds
@@ -79,7 +80,7 @@ def from_json(text: str, warn: Callable[[str], object]) -> Transcript:
             raise ValueError(f"segment {index} has a value of the wrong type") from error
         except ValueError as error:
             raise ValueError(f"segment {index}: {error}") from error
-    segments = (with_text(stored, at, changed[at]) if at in changed else each for at, each in enumerate(stored))
+    segments = (refitted(with_text(stored, at, changed[at])) if at in changed else it for at, it in enumerate(stored))
     transcript = Transcript(tuple(each for each in segments if each.words), str(fields.get("language") or "en"))
     corrected = [index for index, text in changed.items() if _letters(text) != _letters(stored[index].text)]
     if corrected:

@@ -68,31 +68,23 @@ def group_cues(segments: Sequence[Segment]) -> list[tuple[Subtitle, list[Segment
 
 
 def _cues(transcript: Transcript, layout: Layout, labelled: bool) -> Iterator[WrittenCue]:
-    speaker, last = None, UNSTYLED
+    speaker = None
     for is_users, run in itertools.groupby(transcript.segments, lambda segment: segment.subtitle is not None):
         if not is_users:
             for cue in build_cues(replace(transcript, segments=tuple(run)), layout, labelled):
                 yield WrittenCue(cue.start, cue.end, [Voice(speaker := cue.speaker, markup.escape(cue.text))])
             continue
         for subtitle, segments in group_cues(list(run)):
-            was_split = (subtitle.identifier, subtitle.notes) == (last.identifier, last.notes)
-            is_rest = was_split and subtitle.start == last.end and subtitle.order == last.order
-            source, last = _continued(subtitle) if is_rest else subtitle, subtitle
             if not all(_fits(segment, layout) for segment in segments):
-                yield from _cut_again(replace(transcript, segments=tuple(segments)), source, layout, labelled)
+                yield from _cut_again(replace(transcript, segments=tuple(segments)), subtitle, layout, labelled)
                 speaker = segments[-1].speaker
                 continue
             voices = []
             for segment in segments:
                 label = label_tokens(segment.speaker) if labelled and segment.speaker != speaker else []
                 text = _kept_text(segment, label, layout, segment.language or transcript.language)
-                voices.append(Voice(speaker := segment.speaker, text, source))
+                voices.append(Voice(speaker := segment.speaker, text, subtitle))
             yield WrittenCue(milliseconds(subtitle.start), milliseconds(subtitle.end), voices)
-
-
-def _continued(subtitle: Subtitle) -> Subtitle:
-    """For the later parts of a cue that was split: what must be written only once stays with the first."""
-    return replace(subtitle, identifier="", notes="")
 
 
 def _fits(segment: Segment, layout: Layout) -> bool:
@@ -114,7 +106,7 @@ def _cut_again(cue: Transcript, source: Subtitle, layout: Layout, labelled: bool
     for part, (first, stop) in zip(parts, itertools.pairwise(bounds), strict=True):
         gap = GAP_MS if first + 2 * GAP_MS < stop < end else 0
         yield WrittenCue(first, stop - gap, [Voice(part.speaker, opening + markup.escape(part.text) + closing, source)])
-        source = _continued(source)
+        source = replace(source, identifier="", notes="")  # which are written only once
 
 
 def _kept_text(segment: Segment, label: list[str], layout: Layout, language: str) -> str:

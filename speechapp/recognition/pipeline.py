@@ -96,7 +96,7 @@ class Transcription:
         segments = self._with_speakers([self._dictated(heard) for heard in self._channels])
         if options.replacements:  # the stream has done the words
             table = Replacements(options.replacements)
-            segments = [replace(each, speaker=each.speaker and table.text(each.speaker)) for each in segments]
+            segments = [replace(each, speaker=each.speaker and table.name(each.speaker)) for each in segments]
         transcript = self._models.transcript_of(self._on_its_clock(segments), options)
         warning = file_warning(transcript, recording, self.seconds, self._peak, options, self._models.languages)
         left_out = gaps_warning(self._gaps, recording.start) if self._gaps else None

@@ -9,14 +9,16 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from speechapp.formats.cue_edits import with_new_words
-from speechapp.languages.rules import is_english_word
-from speechapp.spacing import HAN, KANA, THAI
+from speechapp.languages.rules import is_english_word, is_filler
+from speechapp.spacing import HAN, HANGUL, KANA, THAI
+from speechapp.text.subtitle_text import rewritten_cue, rewritten_file
 from speechapp.text.words import SENTENCE_ENDS, capitalised
 from speechapp.transcript import Segment, Transcript, Word
 
 Row = tuple[str, str]
 
 MIN_SIMILARITY = 0.7  # of a near miss: one wrong letter in four, or two in seven
+LONGEST_COMPOUND = 100  # characters; a longer word is data, and not names that were run together
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters is a token. Combining marks belong to a word.
 _UNSPACED = HAN + KANA + THAI
@@ -26,15 +28,7 @@ _LETTER = (
 _TOKEN = re.compile(
     rf"\d+(?:[.,]\d+)+|{_LETTER}+(?<=[nN])['’][tT]\b|(?:(?<!\S)\.)?{_LETTER}+|[{_UNSPACED}+#&@%$€£=]"  # "don't", ".NET"
 )
-_NOT_SHOWN = re.compile(r"<[^<>]*>|\{[^{}]*\}|(?<=<rt>)[^<]+")  # among a cue's words: tags, and how to say a name
-# What a player reads as syntax, and no row may change: the names of tags, keywords, and ASS's numbers.
-_OVERRIDE = r"\\p[1-9][^{}]*\}[^{\n]*|\\\w+(?:\([^)]*\))?(?=[^{}\n]*\})"  # a drawing, or any other tag in braces
-_VTT_SYNTAX = re.compile(
-    rf"(</?(?:[ibuscv]|font|lang|ruby|rt)\b\.?|<[\d:.]+>|{_OVERRIDE}|^(?:WEBVTT|NOTE|STYLE|REGION)\b)", re.MULTILINE
-)
-_ASS_SYNTAX = re.compile(
-    rf"({_OVERRIDE}|^\[.*|^Format:.*|^(?:Style|Dialogue|Comment):|(?:^|,|(?<=:) )[-\d.:]+(?=,|$))", re.MULTILINE
-)
+_KOREAN = re.compile(f"[{HANGUL}]")
 
 
 class Token(NamedTuple):
@@ -61,19 +55,30 @@ class Replacements:
 
     def __init__(self, rows: Iterable[Row]) -> None:
         self._rows = {keys_of(row[0]): row for row in rows}
+        self.counts = Counter(dict.fromkeys((old for old, _ in self._rows.values()), 0))  # of matches, by `from`
+        self._compounds = {  # a name as an address or a hashtag has it: "annlee"
+            word: row
+            for keys, row in self._rows.items()
+            if len(keys) > 1 and (word := "".join(keys)).isalpha() and not (row[0].islower() or is_english_word(word))
+        }
+        self._rows = {(word,): row for word, row in self._compounds.items()} | self._rows
+        self._keys = {key for keys in self._rows for key in keys}
         self._openings = {keys[:count] for keys in self._rows for count in range(1, len(keys))}
         self._longest = max(map(len, self._rows), default=0)
-        self.counts = Counter(dict.fromkeys((old for old, _ in self._rows.values()), 0))  # of matches, by `from`
         self._unmatched: Counter[str] = Counter()
 
     def text(self, text: str) -> str:
-        """For a name, a title or a note."""
-        [replaced], _ = self._replace([text], [[0]], in_prose=False)
+        """For a note or a title."""
+        [replaced], _ = self._replace([text], [[0]], in_prose=True)
         return replaced
 
-    def apply(self, segments: Iterable[Segment]) -> list[Segment]:
-        """In words, speakers' names and subtitles' markup. A phrase that is split over segments goes to the first."""
-        segments = list(segments)
+    def name(self, name: str, comma: str = ",") -> str:
+        """For that of a speaker, a file or a style, in which a capital or a digit starts a word: "withAnn02"."""
+        [replaced], _ = self._replace([name], [[0]], in_prose=False, comma=comma)
+        return replaced
+
+    def words(self, segments: Sequence[Segment]) -> Iterator[tuple[Word, ...]]:
+        """Each segment's new words. A phrase that is split over segments goes to the first."""
         words = [word for segment in segments for word in segment.words]
         places = [range(*edges) for edges in pairwise(accumulate((len(each.words) for each in segments), initial=0))]
         # So that someone else's "mm" in the middle of a name does not hide it.
@@ -82,26 +87,33 @@ class Replacements:
             by_speaker[segment.speaker] += own
         orders = [range(len(words)), *(by_speaker.values() if len(by_speaker) > 1 else ())]
         texts, lasts = self._replace([word.word for word in words], orders, in_prose=True)
-        names = {name: self.text(name).strip() or None for name in by_speaker if name}
-        changes = []
-        for segment, own in zip(segments, places, strict=True):
+        for own in places:
             written: list[Word] = []
             for i in own:
                 end = words[min(lasts.get(i, i), own[-1])].end
                 written += [words[i]] if texts[i] == words[i].word else _words(texts[i], words[i], end, written)
-            changes.append((replace(segment, speaker=names.get(segment.speaker or "")), tuple(written)))
-        return with_new_words(changes)
+            yield tuple(written)
+
+    def speakers(self, segments: Iterable[Segment]) -> dict[str | None, str | None]:
+        """Each speaker's new name."""
+        names = dict.fromkeys(segment.speaker for segment in segments)
+        return {name: (name and self.name(name).strip()) or None for name in names}
+
+    def apply(self, segments: Iterable[Segment]) -> list[Segment]:
+        """In words, speakers' names and all that a cue carries."""
+        segments = [rewritten_cue(segment, self.name) for segment in segments]
+        names = self.speakers(segments)
+        renamed = (replace(segment, speaker=names[segment.speaker]) for segment in segments)
+        return with_new_words(zip(renamed, self.words(segments), strict=True))
 
     def transcript(self, transcript: Transcript) -> Transcript:
         """As `apply`, and in all else that a transcript carries."""
-        if file := transcript.subtitle_file:
-            syntax = _ASS_SYNTAX if file.format == "ass" else _VTT_SYNTAX
-            file = replace(file, header=self._around(syntax, file.header), footer=self._around(syntax, file.footer))
         return replace(
             transcript,
-            segments=tuple(self.apply(map(self._with_hidden_text, transcript.segments))),
+            segments=tuple(self.apply(transcript.segments)),
             notes=tuple(replace(note, text=self.text(note.text)) for note in transcript.notes),
-            subtitle_file=file,
+            subtitle_file=transcript.subtitle_file and rewritten_file(transcript.subtitle_file, self.name),
+            title=self.text(transcript.title),
         )
 
     def may_span(self, before: Sequence[str], following: str | None) -> bool:
@@ -121,34 +133,37 @@ class Replacements:
 
         parts = {anyascii(key).lower(): old for keys, (old, _) in self._rows.items() for key in (*keys, "".join(keys))}
         choices, misses = [part for part in parts if len(part) > 2], []
+        long_part = re.compile("|".join(re.escape(part) for part in parts if len(part) > 3) or "(?!)")  # in "jsmith"
         for found, count in self._unmatched.most_common():
             plain = anyascii(found).lower()
-            if best := process.extractOne(plain, choices, scorer=normalized_similarity, score_cutoff=MIN_SIMILARITY):
+            close = process.extractOne(plain, choices, scorer=normalized_similarity, score_cutoff=MIN_SIMILARITY)
+            if len(plain) > 1 and (best := close or ([plain] if plain in parts else long_part.search(plain))):
                 misses.append(NearMiss(found, parts[best[0]], count))
         return misses
 
     def _replace(
-        self, words: Sequence[str], orders: Sequence[Sequence[int]], in_prose: bool
+        self, words: Sequence[str], orders: Sequence[Sequence[int]], in_prose: bool, comma: str = ","
     ) -> tuple[list[str], dict[int, int]]:
         """Each word's new text, which is empty if another took it in; and for a word that took others in, the last."""
-        tokens = list(_tokens(words))
+        tokens = [part for token in _tokens(words) for part in self._parts(token, words[token.word], in_prose)]
         of_word = defaultdict(list)
         for token in tokens:
             of_word[token.word].append(token)
         found = [match for order in orders for match in self._matches([t for i in order for t in of_word[i]], words)]
         chosen, taken = [], set[Token]()
-        for match in sorted(found, key=lambda match: (-len(match), match[0].word, match[0].start)):
+        for match, row in sorted(found, key=lambda each: (-len(keys_of(each[1][0])), each[0][0][1:])):
             if taken.isdisjoint(match):
-                chosen.append(match)
+                chosen.append((match, row))
                 taken.update(match)
         for token in tokens:
             written = words[token.word][token.start : token.stop]
             is_name = written.istitle() and not (in_prose and _starts_sentence(words, token))
-            if token not in taken and (is_name or not is_english_word(written)):
+            is_part = token.key in self._keys and written[0].isupper()  # "Mark", wherever it stands, of "Mark Lee"
+            if token not in taken and (is_name or is_part or not is_english_word(written)):
                 self._unmatched[written] += 1
         texts, lasts = list(words), dict[int, int]()
-        for match in sorted(chosen, key=lambda match: (match[0].word, match[0].start), reverse=True):
-            (old, new), first, last = self._rows[tuple(token.key for token in match)], match[0], match[-1]
+        for match, (old, new) in sorted(chosen, key=lambda each: each[0][0][1:], reverse=True):
+            first, last, new = match[0], match[-1], new if in_prose else " ".join(new.replace(",", comma).split())
             self.counts[old] += 1
             is_capital = in_prose and words[first.word][first.start].isupper() and _starts_sentence(words, first)
             if is_capital and re.match(r"[^\W\d_]+( |$)", new) and new.casefold() != old.casefold():
@@ -156,40 +171,62 @@ class Replacements:
             head, tail = texts[first.word][: first.start], texts[last.word][last.stop :]
             ending = old[list(_tokens([old]))[-1].stop :]  # the row's own mark, as in "Dr.", goes with it
             tail = tail.removeprefix(ending) if not new.endswith(SENTENCE_ENDS) else tail.removeprefix(".")
+            if is_capital and not new and tail in ("", ",") and last.word + 1 < len(texts):
+                texts[last.word + 1] = capitalised(texts[last.word + 1])
             for token in match:
                 texts[token.word] = ""
             texts[first.word], lasts[first.word] = head + new + tail, lasts.get(last.word, last.word)
         return texts, lasts
 
-    def _matches(self, tokens: Sequence[Token], words: Sequence[str]) -> Iterator[Sequence[Token]]:
+    def _parts(self, token: Token, word: str, in_prose: bool) -> list[Token]:
+        """Words that were run together, apart. In prose that takes a whole name: "McDonald" is no "Donald"."""
+        written = word[token.start : token.stop]
+        is_plain = written.isalpha() and written[1:].islower()
+        if is_plain or token.key in self._keys or len(written) > LONGEST_COMPOUND:
+            return [token]
+        is_korean = bool(_KOREAN.match(written))  # which writes a particle as the end of its noun
+        edges = [at for at in range(1, len(written)) if (at > 1 if is_korean else _starts_word(written, at))]
+        parts, start = [], 0
+        while start < len(written):
+            keys = {stop: _key(written[start:stop]) for stop in (*edges, len(written)) if stop > start}
+            stop = max((stop for stop in keys if keys[stop] in self._keys), default=(max if is_korean else min)(keys))
+            parts.append(Token(keys[stop], token.word, token.start + start, token.start + stop))
+            start = stop
+        letters = [part.key for part in parts if not part.key.isdigit()]
+        is_all_named = self._keys.issuperset(letters) and len("".join(letters)) > 2  # "smith92", and not "A4"
+        is_parted = not in_prose or is_korean or is_all_named or any(key in self._compounds for key in letters)
+        return parts if is_parted else [token]
+
+    def _matches(self, tokens: Sequence[Token], words: Sequence[str]) -> Iterator[tuple[Sequence[Token], Row]]:
+        """A name takes in any filler within it: "Ann, um, Lee"."""
         for start in range(len(tokens)):
-            keys: tuple[str, ...] = ()
+            said: list[Token] = []
             for stop in range(start + 1, len(tokens) + 1):
-                keys += (tokens[stop - 1].key,)
-                if keys in self._rows and _is_one_phrase(tokens[start:stop], words, self._rows[keys][0]):
-                    yield tokens[start:stop]
-                if keys not in self._openings:
+                keys = tuple(token.key for token in (*said, tokens[stop - 1]))
+                if keys in self._rows or keys in self._openings:
+                    said.append(tokens[stop - 1])
+                elif not (said and is_filler(keys[-1])):
                     break
-
-    def _with_hidden_text(self, segment: Segment) -> Segment:
-        """A cue's name, notes, style and tags are not shown, and can name someone all the same."""
-        if not (cue := segment.subtitle):
-            return segment
-        markup = _NOT_SHOWN.sub(lambda found: self._around(_VTT_SYNTAX, found[0]), cue.markup)
-        syntax = _ASS_SYNTAX if cue.event else _VTT_SYNTAX
-        event, notes = self._around(syntax, cue.event), self._around(syntax, cue.notes)
-        identifier = cue.identifier and self.text(cue.identifier)
-        return replace(segment, subtitle=replace(cue, markup=markup, identifier=identifier, event=event, notes=notes))
-
-    def _around(self, syntax: re.Pattern[str], text: str) -> str:
-        return "".join(part if at % 2 or not part else self.text(part) for at, part in enumerate(syntax.split(text)))
+                row = self._rows.get(keys)
+                if row and (len(said) == stop - start or not row[0].islower()) and _is_one_phrase(said, words, row[0]):
+                    yield tokens[start:stop], row
 
 
 def _tokens(words: Sequence[str]) -> Iterator[Token]:
     for index, word in enumerate(words):
         for found in _TOKEN.finditer(word):
-            key = unicodedata.normalize("NFKC", found[0]).casefold().translate({0x2019: "'", 0x307: None, 0xAD: None})
-            yield Token(key, index, *found.span())
+            yield Token(_key(found[0]), index, *found.span())
+
+
+def _key(written: str) -> str:
+    return unicodedata.normalize("NFKC", written).casefold().translate({0x2019: "'", 0x307: None, 0xAD: None})
+
+
+def _starts_word(text: str, at: int) -> bool:
+    """As each of "with", "J", "Lee" and "02" does in "withJLee02"."""
+    before, here = text[at - 1], text[at]
+    is_capital = here.isupper() and before.isalpha() and (before.islower() or text[at + 1 : at + 2].islower())
+    return is_capital or ((before + here).isalnum() and before.isdigit() != here.isdigit())
 
 
 def _is_one_phrase(tokens: Sequence[Token], words: Sequence[str], row: str) -> bool:

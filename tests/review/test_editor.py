@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import tempfile
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -191,6 +192,26 @@ def test_replacing_reaches_speakers_and_notes_and_what_is_typed_is_sure(talk):
         "Ask Lee.",
         1,
     )
+
+
+def test_a_runs_title_is_replaced_too(tmp_path):
+    with RunDocument.claiming(run := saved_run(tmp_path, said("Hello."))) as document:
+        editor = Editor(document)
+        editor.set_title("With Rogan")
+        assert (editor.replace_everywhere("rogan", "Lee"), run.text().title) == (1, "With Lee")
+        editor.undo()
+    assert run.text().title == "With Rogan"
+
+
+def test_a_cues_name_and_notes_are_written_once_whatever_becomes_of_it(tmp_path):
+    cues = (f"NOTE n{n}\n\nid{n}\n00:0{n}.000 --> 00:0{n + 1}.000\nSome words\n\n" for n in (1, 3, 5, 7))
+    (path := tmp_path / "a.vtt").write_text("WEBVTT\n\n" + "".join(cues))
+    editor = editor_of(path)
+    editor.split(Cursor(3, 1))
+    editor.move_cue(4, start=0.1)
+    editor.join(1)
+    editor.set_text(0, "")
+    assert re.findall(r"n\d|id\d", path.read_text()) == ["n1", "n3", "id3", "n5", "n7", "id7"]
 
 
 def test_japanese_is_edited_with_no_spaces_and_keeps_its_language(tmp_path):

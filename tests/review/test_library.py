@@ -11,7 +11,9 @@ from speechapp.cli.main import speechapp
 from speechapp.cli.terminal import review_screen
 from speechapp.jobs.batch.origin import Origin
 from speechapp.jobs.batch.outputs import OutputOptions, Outputs
+from speechapp.jobs.library.listing import list_folder
 from speechapp.jobs.model_options import ModelOptions
+from speechapp.jobs.review import bulk_edits
 from speechapp.jobs.review.library import Library
 from speechapp.recognition.options import DecodingOptions
 from speechapp.tui.library.app import Choice, LibraryApp, Place
@@ -112,6 +114,13 @@ def test_a_review_from_the_list_reaches_the_other_formats(folder, monkeypatch):
     monkeypatch.setattr(review_screen, "_shown", shown)
     review_screen.browse(library, None, None)
     assert "I am Lee." in (folder / "day 2" / "visit.txt").read_text()
+
+
+def test_formats_that_no_json_rewrites_are_named(tmp_path):
+    options, stem = OutputOptions(formats=("txt", "srt", "vtt")), tmp_path / "a"
+    Outputs(stem, Origin("a.flac", "a", "b", "c"), options, stem).write(Transcript((said("I am Rogan."),)))
+    applied = bulk_edits.apply(list_folder(tmp_path), lambda editor: editor.replace_everywhere("Rogan", "Lee"))
+    assert [path.name for path in applied.behind] == sorted(files_with("Rogan", tmp_path)) == ["a.txt", "a.vtt"]
 
 
 def test_an_encoding_is_not_taken_for_a_whole_folder(folder):

@@ -24,6 +24,7 @@ ROWS = {
     "田中": "某",
     "राम": "क",
     "5": "five",
+    "김철수": "P6",
 }
 
 
@@ -58,6 +59,11 @@ def replaced(text):
         ("It is, you know, late, you know. | You know.", "It is, late."),
         ("Thanks. My sign off.", "Thanks. Best wishes,\nJ. Doe."),
         ("私は田中です。 राम रामायण", "私は某です。 क रामायण"),
+        ("Mail annlee@x.org, AnnLeeMD, #DonZoë or don92.", "Mail P2@x.org, P2MD, #P4P5 or P492."),
+        ("McDon, annleeward and cubecontrol.", "McDon, annleeward and cubecontrol."),
+        ("I met Ann, um, Lee, you um know.", "I met P2, you um know."),
+        ("You know, it is late.", "It is late."),
+        ("김철수는 왔다", "P6는 왔다"),
         ("Take 5, not 3.5 or 55.", "Take five, not 3.5 or 55."),
     ],
 )
@@ -83,7 +89,7 @@ def test_a_cues_markup_does_not_keep_the_name(markup, expected):
 def test_it_counts_matches_and_finds_near_misses():
     table = Replacements([("Mary Johnson", "P1"), ("Ann", "P2"), ("José", "P3")])
     table.apply(segments_of("Mary Johnson met Jonson, and Anne. | Any news of Johnson, Jose or mary johnson? Jonson?"))
-    assert table.text("ann_interview") == "P2_interview"
+    assert table.name("withAnn02_notes") == "withP202_notes"
     assert table.counts == {"Mary Johnson": 2, "Ann": 1, "José": 0}
     assert table.near_misses() == [
         NearMiss("Jonson", "Mary Johnson", 2),
@@ -91,6 +97,12 @@ def test_it_counts_matches_and_finds_near_misses():
         NearMiss("Johnson", "Mary Johnson", 1),
         NearMiss("Jose", "José", 1),
     ]
+
+
+def test_a_part_of_a_name_is_a_near_miss_however_short_common_or_buried():
+    table = Replacements([("Mark Li", "P1"), ("Johnson", "P2")])
+    table.apply(segments_of("Mark told Li to mark it for info@johnsonandsons.org"))
+    assert [miss.found for miss in table.near_misses()] == ["Mark", "Li", "johnsonandsons"]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def review_run(run: SavedRun, audio: Path | None, theme: str | None, track: int 
 
 def browse(library: "Library", track: int | None, theme: str | None) -> None:
     """The list of a folder's recordings and the review of one of them take turns."""
-    from speechapp.jobs.review.bulk_edits import update_other_formats
+    from speechapp.jobs.review.bulk_edits import behind_notes, update_other_formats
     from speechapp.tui.library.app import LibraryApp, Place
     from speechapp.tui.review.app import ReviewApp
 
@@ -73,7 +73,10 @@ def browse(library: "Library", track: int | None, theme: str | None) -> None:
             app.transcribing.join()  # it stops after its next few seconds of audio
         place.problems += [str(app.error)] if app.error else []
         if app.editor and app.editor.is_edited and item.transcript:
-            place.problems += update_other_formats(item)
+            try:
+                place.problems += behind_notes(update_other_formats(item))
+            except SpeechappError as error:
+                place.problems.append(str(error))
         library.look()
     if library.step:
         complain("left before the end; transcribing carries on from here the next time")

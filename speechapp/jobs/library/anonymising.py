@@ -5,20 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from anyascii import anyascii
+
 from speechapp.text.replacements import NearMiss, Replacements, Row, keys_of
 from speechapp.transcript import Transcript
 
-# Names of files run their words together: "AnnLee02". This invisible separator parts them while they are matched.
-_SEPARATOR = "\u2063"
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 
 
 class Anonymiser:
     def __init__(self, rows: Sequence[Row]) -> None:
         self._rows, self._table = rows, Replacements(rows)
-        self._spellings = {
-            spelling: (old, new) for old, new in rows for spelling in (_parted(old), "".join(keys_of(old)))
-        } | {old: (old, new) for old, new in rows}
+        # A file's name may have lost its accents. In capitals, every row counts as a name, which may be run together.
+        plain = {anyascii(old).upper(): (old, new) for old, new in rows if len("".join(keys_of(anyascii(old)))) > 2}
+        self._spellings = plain | {old.upper(): (old, new) for old, new in rows}
         self._for_names = self._table_for_names()
 
     def transcript(self, transcript: Transcript) -> Transcript:
@@ -50,14 +50,6 @@ class Anonymiser:
         return Replacements((spelling, new) for spelling, (_, new) in self._spellings.items())
 
 
-def _parted(name: str) -> str:
-    def is_edge(before: str, after: str) -> bool:
-        is_number = (before.isalpha() and after.isdigit()) or (before.isdigit() and after.isalpha())
-        return is_number or (before.islower() and after.isupper())
-
-    return "".join(_SEPARATOR * is_edge(before, after) + after for before, after in zip(f" {name}", name, strict=False))
-
-
 def _renamed(name: str, table: Replacements) -> str:
-    new = table.text(_parted(name)).replace(_SEPARATOR, "")
+    new = table.name(name)
     return name if new == name else _NOT_IN_A_NAME.sub("_", new).strip(" .")[:200] or "recording"

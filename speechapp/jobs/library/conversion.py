@@ -118,15 +118,20 @@ class Conversion:
         """An earlier run's result goes if its name is one to be replaced. Any other file there is named."""
         others = []
         for parent, _, names in os.walk(self._folder, topdown=False):
-            folder = Path(parent)
-            for path in sorted({folder / name for name in names} - self._written) if folder.name != RECORDS else ():
+            for path in sorted({Path(parent, name) for name in names} - self._written):
+                if path.parent.name == RECORDS and path.suffix == ".log":
+                    continue
                 made = unedited_outputs(path.with_suffix("")).get(path)
                 is_earlier = made and not made.settings and made.place in self._places
                 if is_earlier and anonymiser.would_rename(path.relative_to(self._folder).with_suffix("")):
-                    _remove_result(path, self._folder)
+                    path.unlink()
                     self._say(f"{path}: an earlier result, removed since it now has another name")
                 else:
                     others.append(path)
+            _remove_unused_records(Path(parent))
+            if anonymiser.would_rename(Path(parent).relative_to(self._folder)):
+                with suppress(OSError):  # it holds one of the others
+                    Path(parent).rmdir()
         if others:
             more = f" and {len(others) - 1} more" if len(others) > 1 else ""
             self._say(f"warning: nothing was replaced in {others[0]}{more}, which this run did not write")
@@ -136,12 +141,11 @@ class Conversion:
         self._say(message)
 
 
-def _remove_result(path: Path, root: Path) -> None:
-    """With its record, if it was the last of its stem, and with the folders that are then empty."""
-    path.unlink()
+def _remove_unused_records(folder: Path) -> None:
+    """One that has outlived its results would still show their name."""
     with suppress(OSError):
-        if not unedited_outputs(path.with_suffix("")):
-            (path.parent / RECORDS / f"{path.stem}.log").unlink()
-        for folder in [path.parent / RECORDS, *(each for each in path.parents if root in each.parents)]:
-            with suppress(FileNotFoundError):
-                folder.rmdir()
+        stems = {path.stem for path in folder.iterdir()}
+        for record in (folder / RECORDS).glob("*.log"):
+            if record.stem not in stems:
+                record.unlink()
+        (folder / RECORDS).rmdir()

@@ -120,7 +120,7 @@ class Side:
             numbered = (f"{self.party.label or 'Speaker'} {number}" for number in itertools.count(1))
             self._labels[segment.speaker] = next(label for label in numbered if label not in self._used_labels)
             self._used_labels.add(self._labels[segment.speaker])
-        return replace(segment, speaker=self._replacements.text(self._labels[segment.speaker]))
+        return replace(segment, speaker=self._replacements.name(self._labels[segment.speaker]))
 
     def forget_before(self, seconds: float) -> None:
         self.audio.forget_before(round(seconds * SAMPLE_RATE))

@@ -13,6 +13,8 @@ from speechapp.jobs.review.editor import Editor
 from speechapp.storage import digest
 from speechapp.transcript import Segment, Transcript
 
+MOST_NAMED = 4
+
 Action = Callable[[Editor], int]  # edits one transcript, and returns in how many places
 
 
@@ -20,7 +22,7 @@ Action = Callable[[Editor], int]  # edits one transcript, and returns in how man
 class Preview:
     path: Path
     count: int = 0
-    before: str = ""  # the first segment or note that would change
+    before: str = ""  # the first segment, note or line of a header that would change
     after: str = ""
     problem: str = ""
 
@@ -30,6 +32,7 @@ class Applied:
     count: int = 0
     earlier: dict[Path, tuple[bytes, str]] = field(default_factory=dict)  # each file's bytes before, and digest after
     problems: list[str] = field(default_factory=list)
+    behind: list[Path] = field(default_factory=list)  # other formats of the changed files, which keep the old text
 
 
 class _Unsaved(TranscriptFile):
@@ -59,21 +62,26 @@ def apply(items: Sequence[Item], action: Action) -> Applied:
                 if (count := action(editor)) and editor.is_edited:
                     applied.count += count
                     applied.earlier[path] = before, digest(path.read_bytes())
-                    applied.problems += update_other_formats(item)
+                    applied.behind += update_other_formats(item)
         except (SpeechappError, OSError) as error:
             applied.problems.append(str(error))
     return applied
 
 
-def update_other_formats(item: Item) -> list[str]:
-    """After its transcript was corrected. Returns the problems."""
-    try:
-        behind, stem = follow_json(item.path), item.path.with_suffix("")
-    except SpeechappError as error:
-        return [str(error)]
+def update_other_formats(item: Item) -> list[Path]:
+    """After its transcript was corrected. Returns those that keep the old text: only a batch's follow their JSON."""
+    stem = item.path.with_suffix("")
     beside = {*item.transcripts, *filter(Path.exists, (Path(f"{stem}.{name}") for name in FORMATS))}
-    own = {*behind, *beside - {item.path, *unedited_outputs(stem)}}
-    return [f"{each.name} is your own, so it was left alone" for each in sorted(own)]
+    behind = follow_json(item.path)
+    following = (path for path, made in unedited_outputs(stem).items() if made.settings and item.path.suffix == ".json")
+    return sorted({*behind, *beside - {item.path, *following}})
+
+
+def behind_notes(paths: Sequence[Path]) -> list[str]:
+    """One line for them all, if there are any."""
+    names = ", ".join(path.name for path in paths[:MOST_NAMED])
+    more = f" and {len(paths) - MOST_NAMED} more" * (len(paths) > MOST_NAMED)
+    return [f"The old text is still in {names}{more}. Only what `transcribe` wrote follows its JSON."] if paths else []
 
 
 def undo(applied: Applied) -> list[str]:
@@ -95,4 +103,6 @@ def _lines(transcript: Transcript) -> list[str]:
     def line(segment: Segment) -> str:
         return f"{segment.speaker}: {segment.text}" if segment.speaker else segment.text
 
-    return [*map(line, transcript.segments), *(note.text for note in transcript.notes)]
+    parts = [transcript.subtitle_file, *(segment.subtitle for segment in transcript.segments)]
+    hidden = (line for part in parts if part for value in vars(part).values() for line in str(value).splitlines())
+    return [*map(line, transcript.segments), *(note.text for note in transcript.notes), *hidden]

@@ -22,9 +22,17 @@ from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.saved_runs import SavedRun
 from speechapp.jobs.search_index.database import forget
 from speechapp.storage import digest, free_name, is_read_only, replacing
-from speechapp.transcript import Transcript
+from speechapp.transcript import SubtitleFile, Transcript
 
-Change = Edit | Notes
+
+@dataclass(frozen=True)
+class Headers:
+    """Takes the place of what subtitles have before and after their cues."""
+
+    file: SubtitleFile | None
+
+
+Change = Edit | Notes | Title | Headers
 
 
 class NeedsCopyError(SpeechappError):
@@ -47,7 +55,7 @@ class Version:
 class Document(Protocol):
     name: str
     text: RunText
-    opened: Transcript  # as it was last read, for what it holds besides segments and notes
+    opened: Transcript  # as it was read
 
     def save(self, changes: Sequence[Change], result: Transcript) -> None:
         """Store all of the changes, or raise SpeechappError and store none."""
@@ -116,14 +124,14 @@ class TranscriptFile:
         return is_edited
 
     def save(self, changes: Sequence[Change], result: Transcript) -> None:
-        text = result.segments, result.notes
-        known, content = next((each for each in self._known if (each[0].segments, each[0].notes) == text), (None, None))
+        content = next(
+            (data for known, data in self._known if replace(known, language=result.language) == result), None
+        )
         if content is None and (cause := _not_held(result, self._format)):
             raise NeedsCopyError(f"{cause}, and JSON has", self.path.with_suffix(".json"))
         if content is None and self._format == "json":
             content = to_json(result, self._segment_json).encode(errors="replace")
         self.write(render(result, self._format) if content is None else content)
-        self.opened = known or self.opened
 
     def write(self, content: bytes) -> None:
         with _naming(self.path), FileLock(self._originals.prepared() / "lock"):  # against a second screen
@@ -213,7 +221,3 @@ class RunDocument:
 
     def save(self, changes: Sequence[Change], result: Transcript) -> None:
         self._append(*changes)
-
-    def set_title(self, title: str) -> None:
-        self._append(Title(title))
-        self.text.apply(Title(title))

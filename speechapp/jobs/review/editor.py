@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from speechapp.errors import SpeechappError
-from speechapp.formats.cue_edits import refitted
+from speechapp.formats.cue_edits import refitted, with_new_words
 from speechapp.formats.retiming import SURE, with_text
-from speechapp.formats.runs import Edit, Notes
+from speechapp.formats.runs import Edit, Notes, Title
 from speechapp.formats.shifting import with_cue_times
 from speechapp.jobs.review.cursor import Cursor
-from speechapp.jobs.review.documents import Change, Document, Version
+from speechapp.jobs.review.documents import Change, Document, Headers, Version
 from speechapp.spacing import space_between
 from speechapp.text.replacements import Replacements, keys_of
+from speechapp.text.subtitle_text import rewritten_cue
 from speechapp.transcript import Note, Segment, Transcript, milliseconds
 
 MOST_EDITS = 100  # of one action; more are stored as one long edit, which is quicker to read back
@@ -33,12 +34,14 @@ class Editor:
         self.document = document
         self.text = document.text
         self.segments = self.text.transcript.segments
+        self._file = document.opened.subtitle_file
         self._undoing: list[_Step] = []
         self._redoing: list[_Step] = []
 
     @property
     def transcript(self) -> Transcript:
-        return replace(self.document.opened, segments=self.segments, notes=self.text.notes, title=self.text.title)
+        text = self.text
+        return Transcript(self.segments, self.document.opened.language, (), self._file, text.notes, text.title)
 
     @property
     def speakers(self) -> list[str]:
@@ -52,13 +55,17 @@ class Editor:
 
     def set_text(self, index: int, text: str) -> None:
         """An empty text deletes the segment."""
-        self._change("the edit", self._with_texts({index: text.strip(" ")}))
+        if (text := text.strip(" ")) != self.segments[index].text:
+            self._change("the edit", self._swaps({index: refitted(with_text(self.segments, index, text))}))
+
+    def set_title(self, title: str) -> None:
+        self._change("the title", [Title(title)])
 
     def count(self, phrase: str) -> int:
         return self._replaced(phrase, phrase)[1]
 
     def replace_everywhere(self, phrase: str, replacement: str) -> int:
-        """As `--replace` does, in speakers' names and notes too. Returns how many were found."""
+        """As `--replace` does, in all that the transcript holds. Returns how many were found."""
         changes, count = self._replaced(phrase, replacement)
         self._change("the replacement", changes)
         return count
@@ -67,23 +74,19 @@ class Editor:
         if not keys_of(phrase):
             return [], 0
         table, new = Replacements([(phrase.strip(), replacement.strip())]), dict[int, Segment]()
-        marks = {name: "*" * number for number, name in enumerate(self.speakers, 1)}  # which no row can match
-        voices = [marks.get(each.speaker or "") for each in self.segments]
         for span in _stretches_with(keys_of(phrase), self.segments):
-            old = self.segments[span.start : span.stop]
-            # Each is numbered where the table does not look, since one that loses all its words is left out.
-            numbered = (Segment(self.segments[at].words, voices[at], language=str(at)) for at in span)
-            words = {each.language: each.words for each in table.apply(numbered)}
-            for at, each in zip(span, old, strict=True):
-                if (written := words.get(str(at), ())) != each.words:
-                    typed = tuple(word if word in each.words else replace(word, probability=SURE) for word in written)
-                    new[at] = refitted(replace(each, words=typed))
-        names = {name: table.text(name).strip() or None for name in self.speakers}
+            for at, words in zip(span, table.words(self.segments[span.start : span.stop]), strict=True):
+                new[at] = old = rewritten_cue(self.segments[at], table.name)
+                if words != old.words:
+                    typed = tuple(word if word in old.words else replace(word, probability=SURE) for word in words)
+                    new[at] = refitted(replace(old, words=typed))
+        names = table.speakers(self.segments)
         for at, each in enumerate(self.segments):
-            if each.speaker and names[each.speaker] != each.speaker:
+            if names[each.speaker] != each.speaker:
                 new[at] = replace(new.get(at, each), speaker=names[each.speaker])
-        notes = tuple(replace(note, text=table.text(note.text)) for note in self.text.notes)
-        return [*self._swaps(new), *([Notes(notes)] if notes != self.text.notes else [])], table.counts.total()
+        rest = table.transcript(replace(self.transcript, segments=()))
+        title = [Title(rest.title)] if rest.title != self.text.title else []
+        return [*self._swaps(new), *self._notes_and_headers(rest), *title], table.counts.total()
 
     def note_at(self, seconds: float) -> Note | None:
         return next((note for note in self.text.notes if milliseconds(note.start) == milliseconds(seconds)), None)
@@ -119,7 +122,7 @@ class Editor:
         if cue := whole.subtitle:
             cut = min(max(second.start, cue.start), cue.end)
             first = refitted(replace(first, subtitle=replace(cue, end=cut)))
-            second = refitted(replace(second, subtitle=replace(cue, start=cut)))
+            second = refitted(replace(second, subtitle=replace(cue, start=cut, identifier="", notes="")))
         self._change("the split", [Edit(cursor.segment, 1, (first, second))])
 
     def join(self, index: int) -> None:
@@ -141,7 +144,7 @@ class Editor:
             )
             end = max(first.subtitle.end, second.subtitle.end)
             joined = refitted(replace(joined, subtitle=replace(first.subtitle, end=end, markup=lines)))
-        self._change("the join", [Edit(index, 2, (joined,))])
+        self._change("the join", self._swaps({index: joined, index + 1: replace(second, words=())}))
 
     def set_speaker(self, index: int, name: str | None) -> None:
         self._change("the change of speaker", self._swaps({index: replace(self.segments[index], speaker=name)}))
@@ -193,40 +196,50 @@ class Editor:
 
     def _apply(self, changes: Sequence[Change]) -> list[Change]:
         """Returns the changes that take these back."""
-        inverse: list[Change] = []
-        before = self.text.entries.copy(), self.text.notes, self.segments
-        for change in changes:
-            if isinstance(change, Edit):
-                inverse.append(Edit(change.at, len(change.segments), self.segments[change.at :][: change.remove]))
-            else:
-                inverse.append(Notes(self.text.notes))
-            self.text.apply(change)
-            self.segments = self.text.transcript.segments
+        inverse = [self._make(change) for change in changes][::-1]
         try:
             self.document.save(changes, self.transcript)
         except Exception:
-            self.text.entries[:], self.text.notes, self.segments = before
+            for change in inverse:
+                self._make(change)
             raise
-        return inverse[::-1]
+        return inverse
+
+    def _make(self, change: Change) -> Change:
+        """In memory alone. Returns the change that takes it back."""
+        if isinstance(change, Headers):
+            back, self._file = Headers(self._file), change.file
+            return back
+        segments, notes, title = self.segments, self.text.notes, self.text.title
+        self.text.apply(change)
+        self.segments = self.text.transcript.segments
+        if isinstance(change, Edit):
+            return Edit(change.at, len(change.segments), segments[change.at : change.at + change.remove])
+        return Notes(notes) if isinstance(change, Notes) else Title(title)
 
     def _whole(self, other: Transcript) -> list[Change]:
-        notes = [Notes(other.notes)] if other.notes != self.text.notes else []
-        return [Edit(0, len(self.segments), other.segments), *notes]
+        return [Edit(0, len(self.segments), other.segments), *self._notes_and_headers(other)]
 
-    def _with_texts(self, texts: dict[int, str]) -> list[Edit]:
-        changed = (index for index, text in texts.items() if text != self.segments[index].text)
-        return self._swaps({index: refitted(with_text(self.segments, index, texts[index])) for index in changed})
+    def _notes_and_headers(self, other: Transcript) -> Iterator[Change]:
+        if other.notes != self.text.notes:
+            yield Notes(other.notes)
+        if other.subtitle_file != self._file:
+            yield Headers(other.subtitle_file)
 
     def _swaps(self, new: dict[int, Segment]) -> list[Edit]:
         """Edits that put these segments in their places, or delete those with no words. The last comes first."""
         places = sorted((index for index in new if new[index] != self.segments[index]), reverse=True)
+        if any(not each.words and each.subtitle and each.subtitle.notes for each in new.values()):  # those stay
+            segments = (new.get(at, each) for at, each in enumerate(self.segments))
+            kept = with_new_words((each, each.words) for each in segments)[places[-1] :]
+            return [Edit(places[-1], len(self.segments) - places[-1], tuple(kept))]
         spans = (
             [range(at, at + 1) for at in places] if len(places) <= MOST_EDITS else [range(places[-1], places[0] + 1)]
         )
         swapped = ([new.get(index, self.segments[index]) for index in span] for span in spans)
         return [
-            Edit(span.start, len(span), tuple(segment for segment in segments if segment.words))
-            for span, segments in zip(spans, swapped, strict=True)
+            Edit(span.start, len(span), tuple(segment for segment in own if segment.words))
+            for span, own in zip(spans, swapped, strict=True)
         ]
 
 
@@ -234,7 +247,8 @@ def _stretches_with(keys: Sequence[str], segments: Sequence[Segment]) -> Iterato
     """Where a phrase could be, with the segments around it. The rest of a long transcript need not be read closely."""
     opening, span = keys[0].partition("'")[0], range(0)
     for at, segment in enumerate(segments):
-        if not (text := segment.text).isascii() or opening in text.lower():
+        text = " ".join(map(str, [segment.text, *(vars(segment.subtitle).values() if segment.subtitle else ())]))
+        if not text.isascii() or opening in text.lower():
             if at - 1 > span.stop:
                 yield span
                 span = range(at - 1, at)

@@ -264,12 +264,13 @@ class LibraryApp(App[Choice]):
         previews = await self._wait_for("Reading", lambda: list(bulk_edits.preview(self._items, action)))
         paths = {each.path for each in previews if each.count}
         if not paths:
-            self._tell(f"Found no “{sought}”.")
+            self._edited(f"Found no “{sought}”.", [each.problem for each in previews])
         elif await self.push_screen_wait(PreviewDialog(previews, self.library.folder)):
             items = [item for item in self._items if item.transcript in paths]
             applied = await self._wait_for("Saving", lambda: bulk_edits.apply(items, action))
             self.library.last_edit = applied if applied.earlier else self.library.last_edit
-            self._edited(f"Changed {summary(applied.count, len(applied.earlier))}.", applied.problems)
+            problems = applied.problems + bulk_edits.behind_notes(applied.behind)
+            self._edited(f"Changed {summary(applied.count, len(applied.earlier))}.", problems)
 
     @work
     async def action_undo(self) -> None:

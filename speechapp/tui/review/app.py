@@ -466,12 +466,12 @@ class ReviewApp(TranscriptApp[ReviewView]):
                 self.tell("It has not been edited, so it has no earlier version.")
 
     def action_set_title(self) -> None:
-        def chosen(run: RunDocument, title: str | None) -> None:
+        def chosen(title: str | None) -> None:
             if title is not None:
-                self._edit(lambda _: run.set_title(title))
+                self._edit(lambda editor: editor.set_title(title))
 
-        if (editor := self._ready_to_edit()) and isinstance(editor.document, RunDocument):
-            self.push_screen(TextDialog("Title", editor.text.title), partial(chosen, editor.document))
+        if editor := self._ready_to_edit():
+            self.push_screen(TextDialog("Title", editor.text.title), chosen)
 
     def action_export(self) -> None:
         document = self.editor and self.editor.document
