@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from speechapp.errors import InvalidInputError
 from speechapp.formats.ass import with_event_times
+from speechapp.formats.cue_edits import with_new_words
 from speechapp.formats.json_format import MAX_SECONDS
 from speechapp.formats.markup import with_word_times
 from speechapp.transcript import Segment, Subtitle, Transcript, milliseconds
@@ -29,7 +30,8 @@ def shifted(transcript: Transcript, seconds: float, factor: float, warn: Callabl
     file = transcript.subtitle_file
     if file and file.format == "ass":
         file = replace(file, footer=with_event_times(file.footer, new_time))
-    segments = tuple(_moved(segment, new_time) for segment in transcript.segments if not is_gone(segment))
+    moved = ((_moved(segment, new_time), is_gone(segment)) for segment in transcript.segments)
+    segments = tuple(with_new_words((segment, () if is_out else segment.words) for segment, is_out in moved))
     notes = tuple(replace(note, start=new_time(note.start)) for note in transcript.notes)
     return replace(transcript, segments=segments, notes=notes, subtitle_file=file)
 

@@ -4,6 +4,7 @@ import itertools
 from typing import Any
 
 from speechapp.formats.retiming import spread
+from speechapp.languages.codes import code_of
 from speechapp.spacing import split_words
 
 Fields = dict[str, Any]
@@ -19,7 +20,8 @@ def in_whisper_shape(fields: Any) -> Any:
             language = "en" if translated else fields.get("result", {}).get("language")
             return {"language": language, "segments": list(map(_from_whisper_cpp, fields["transcription"]))}
         if isinstance(fields.get("segments"), list):
-            return fields | {"segments": list(map(_with_every_word_timed, fields["segments"]))}
+            language = code_of(fields.get("language") or "")  # openai-whisper keeps `--language French` as it was typed
+            return fields | {"language": language, "segments": list(map(_with_every_word_timed, fields["segments"]))}
     except KeyError as error:
         raise ValueError(f"a segment has no {error}") from error
     except (TypeError, AttributeError, OverflowError) as error:
@@ -54,11 +56,11 @@ def _offsets(entry: Fields) -> tuple[float, float]:
 
 
 def _with_every_word_timed(segment: Any) -> Any:
-    """WhisperX gives no times to a word that its aligner cannot spell, such as a number, and has "score"."""
-    if not isinstance(segment, dict) or not segment.get("words"):
+    """WhisperX gives no times to a word that its aligner cannot spell, such as a number."""
+    if not isinstance(segment, dict):
         return segment
-    words = [{"probability": 1 if word.get("score") is None else word["score"]} | word for word in segment["words"]]
-    for is_timed, run in itertools.groupby(range(len(words)), lambda at: _is_timed(segment["words"][at])):
+    segment, words = _mended(segment), list(map(_mended, segment.get("words") or ()))
+    for is_timed, run in itertools.groupby(range(len(words)), list(map(_is_timed, words)).__getitem__):
         if not is_timed:
             first, *_, last = [*run] * 2
             after = words[last + 1]["start"] if last + 1 < len(words) else None
@@ -70,6 +72,13 @@ def _with_every_word_timed(segment: Any) -> Any:
             ):
                 word.update(start=timed.start, end=timed.end)
     return segment | {"words": words}
+
+
+def _mended(span: Fields) -> Fields:
+    """An end may come before its start. WhisperX's probability is "score", which may be null or NaN."""
+    score = span.get("probability", span.get("score"))
+    times = {"end": max(span["start"], span["end"])} if _is_timed(span) else {}
+    return span | times | {"probability": score if isinstance(score, int | float) and 0 <= score <= 1 else 1}
 
 
 def _is_timed(word: Fields) -> bool:

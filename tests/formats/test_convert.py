@@ -267,6 +267,16 @@ def test_a_clean_read_and_replacements_keep_the_tags_lines_and_notes_of_cues(tmp
     assert "{\\an8}<i>P1\nwas here.</i>" in convert(tmp_path / "film.srt", "-f", "srt", *flags).stdout
 
 
+def test_a_drawing_outlasts_the_cue_after_it_that_is_shifted_out(tmp_path):
+    events = ("0:00:05.00,0:00:09.00,{\\p1}m 0 0 l 9 9", "0:00:01.00,0:00:02.00,Gone", "0:00:05.00,0:00:07.00,Here")
+    lines = ["[Events]", "Format: Layer, Start, End, Style, Text"]
+    (tmp_path / "a.ass").write_text("\n".join(lines + [f"Dialogue: 0,{e[:22]}Sign,{e[22:]}" for e in events]))
+    assert convert(tmp_path / "a.ass", "--shift", -3, "-f", "ass").stdout.splitlines()[2:] == [
+        "Dialogue: 0,0:00:02.00,0:00:06.00,Sign,{\\p1}m 0 0 l 9 9",
+        "Dialogue: 0,0:00:02.00,0:00:04.00,Sign,Here",
+    ]
+
+
 def test_notes_are_shifted_with_the_words(saved):
     saved.write_text(render_text(replace(TRANSCRIPT, notes=(Note(3.0, "why?"),)), "json"), encoding="utf-8")
     assert "> [01:03] Note: why?" in convert(saved, "--shift", 60, "-f", "md").stdout

@@ -206,3 +206,12 @@ def test_whisper_cpps_json_is_read_with_its_tokens_times_if_it_has_them(load):
 def test_whisper_cpps_tokens_may_be_parts_of_a_character(load):
     saved = whisper_cpp("你好", [("X", 1000), ("Y", 1200), ("好", 1400)]).encode()
     assert load(saved.replace(b"X", b"\xe4\xbd").replace(b"Y", b"\xa0"), "a.json").text == "你好"
+
+
+def test_whispers_slips_in_times_and_scores_are_read(tmp_path):
+    words = [{"word": "Oui", "start": 0.5, "end": 0.4, "score": None}, {"word": "non", "score": float("nan")}]
+    segments = [{"start": 0, "end": 2, "text": " Oui non", "words": words}, {"start": 3, "end": 2.9, "text": " Si."}]
+    (tmp_path / "a.json").write_text(json.dumps({"language": "French", "segments": segments}))
+    read = read_transcript(tmp_path / "a.json")
+    assert read.language == "fr"
+    assert [(w.start, w.end, w.probability) for w in read.words] == [(0.5, 0.5, 1), (0.5, 2, 1), (3, 3, 1)]
