@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechapp import SpeechappError
+from speechapp import SpeechappError, Transcript
 from speechapp.recognition.alignment.aligner import aligned_transcript
 from speechapp.recognition.alignment.anchors import common_subsequence
 from speechapp.recognition.alignment.script import load_script
+from speechapp.transcript import Note
 from tests.alignment.made_up import align, babble, guessed, missing, recognised, starts, true_starts
+from tests.formats.speech import said
 
 
 def test_words_get_the_times_of_those_heard_and_keep_their_spelling():
@@ -66,6 +68,16 @@ def test_nothing_is_found_in_audio_without_the_text(heard):
     text = "Nobody ever said any of these words."
     alignment = align(text, heard)
     assert alignment.transcript.segments == ()
+
+
+def test_a_short_text_is_not_found_a_word_at_a_time_across_long_audio():
+    heard = " ".join(f"{word} {babble(40, seed=at)}" for at, word in enumerate(["you", "will", "hear", "more"]))
+    assert align("You will hear more.", heard).transcript.segments == ()
+
+
+def test_a_transcripts_notes_are_kept():
+    noted = Transcript((said("We met at the station."),), notes=(Note(0.5, "Which?"),))
+    assert align(noted, "we met at the station").transcript.notes == noted.notes
 
 
 def test_segments_close_at_sentences_and_pauses_and_after_fifteen_seconds():

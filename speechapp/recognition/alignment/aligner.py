@@ -86,9 +86,8 @@ def align(script: Script, heard: Transcript, seconds: float) -> Alignment:
     if not any(found):
         return Alignment(Transcript(), ())
     timed = fill_in(script, found, speech)
-    transcript = Transcript(
-        to_segments(script, timed, found, heard.language), heard.language, subtitle_file=script.file
-    )
+    segments = to_segments(script, timed, found, heard.language)
+    transcript = Transcript(segments, heard.language, subtitle_file=script.file, notes=script.notes)
     return Alignment(transcript, tuple(_passages(script, timed, found)))
 
 

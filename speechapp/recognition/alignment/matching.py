@@ -26,6 +26,7 @@ INNER_GAP_COST = 0.4  # for each end of a gap that is inside a sentence
 ALIKE = 0.75  # the similarity from which a pair is evidence that the text is in the audio
 CHANCE_LETTERS = 16  # a longer run of such pairs is no coincidence
 LEAST_SHARE = 0.4  # of the letters between two such runs, for the pairs there to be believed
+LEAST_DENSITY = 0.2  # and of the speech that those pairs span: any short sentence is there, a word at a time
 LEAST_SHARE_OF_ALL = 0.2  # for the text to be this audio's at all
 ENOUGH_LETTERS = 100  # or so many, where only a small part is shared
 
@@ -135,7 +136,9 @@ def _without_coincidences(pairs: list[Pair], written: Sequence[Spellings], heard
             doubtful += run
             continue
         end = (run[0].written.start, run[0].heard.start) if run else last
-        kept += (doubtful if evidence(doubtful) >= LEAST_SHARE * room(start, end) else []) + run
+        spanned = heard[doubtful[0].heard.start : doubtful[-1].heard.stop] if doubtful else ()
+        least = max(LEAST_SHARE * room(start, end), LEAST_DENSITY * sum(len(word[0]) for word in spanned))
+        kept += (doubtful if evidence(doubtful) >= least else []) + run
         doubtful, start = [], (run[-1].written.stop, run[-1].heard.stop) if run else last
     return kept if evidence(kept) >= min(ENOUGH_LETTERS, LEAST_SHARE_OF_ALL * room((0, 0), last)) else []
 

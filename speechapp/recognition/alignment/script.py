@@ -15,7 +15,7 @@ from speechapp.languages.identification import identify
 from speechapp.languages.rules import is_abbreviation, is_filler
 from speechapp.spacing import space_between, split_words
 from speechapp.text.readings import readings
-from speechapp.transcript import Subtitle, SubtitleFile, Transcript
+from speechapp.transcript import Note, Subtitle, SubtitleFile, Transcript
 
 MAX_CHARACTERS = 1_000_000  # some 18 hours of speech
 MAX_WORD_CHARACTERS = 300  # anything longer is not a word, but data that has strayed into the text
@@ -63,6 +63,7 @@ class Script:
     words: list[ScriptWord]
     unit: str  # what a word's `line` counts: "line", "cue" or "segment"
     file: SubtitleFile | None = None
+    notes: tuple[Note, ...] = ()
 
     def ends_passage(self, index: int) -> bool:
         """Whether this word is the last of a sentence or a block."""
@@ -99,7 +100,8 @@ def load_script(
     words = [word for index, block in enumerate(blocks) for word in _words(block, index, names, marked, language)]
     if not any(word.spoken for word in words):
         raise SpeechappError(f"{name}: there are no words in it")
-    return Script(name, blocks, words, unit, None if isinstance(source, str) else source.subtitle_file)
+    carried = Transcript() if isinstance(source, str) else source
+    return Script(name, blocks, words, unit, carried.subtitle_file, carried.notes)
 
 
 def _text_blocks(lines: list[str], keep_lines: bool) -> Iterator[Block]:
