@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from speechapp.formats.cue_edits import with_new_words
-from speechapp.languages.codes import ENGLISH
+from speechapp.languages.codes import ENGLISH, EUROPEAN
 from speechapp.languages.identification import identify_in_context
 from speechapp.languages.rules import is_english_word, read_table
 from speechapp.text.fillers import drop_fillers
@@ -25,7 +25,7 @@ def clean(segments: Iterable[Segment], language: str | None = None) -> list[Segm
     """Finished segments, less their fillers too. `language` is the transcript's, for those that have none."""
     changes = []
     for segment in segments:
-        spoken = segment.language or identify_in_context(segment.text, (language or ENGLISH, ENGLISH), None, language)
+        spoken = segment.language or identify_in_context(segment.text, {*EUROPEAN, language or ENGLISH}, language, None)
         words = drop_fillers((), [_styled(*each) for each in enumerate(segment.words)], spoken or ENGLISH)
         written = tuple(_written(word, segment.words) for word in drop_disfluencies(words, spoken or ENGLISH))
         changes.append((segment, written))

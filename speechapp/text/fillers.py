@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from speechapp.languages.codes import ENGLISH
+from speechapp.languages.identification import ENGLISH_ONLY, MIN_KNOWN_SHARE
 from speechapp.languages.rules import is_english_word, is_filler, rules_of
 from speechapp.text.words import DASHES, StyledWord, capitalised
 
@@ -37,11 +38,23 @@ def _is_in_foreign_phrase(words: Sequence[StyledWord], index: int) -> bool:
     """In "she said, er kommt um acht" neither is a filler: each runs on into a word, with no English beside it."""
     if words[index].mark or words[index].text.lower() not in ("er", "um") or index + 1 == len(words):
         return False
+    if _is_barely_english(words, index):
+        return True
     following = words[index + 1].text
     opens_phrase = index == 0 or bool(words[index - 1].mark)
     if not opens_phrase and _may_be_english(words[index - 1].text):
         return False
     return not _may_be_english(following) or (following.isdigit() and not opens_phrase)
+
+
+def _is_barely_english(words: Sequence[StyledWord], index: int) -> bool:
+    """Of a sentence that is too short for its language to be told: "Er bat um Hilfe", "Er hat Hunger"."""
+    ends = [at + 1 for at, word in enumerate(words) if word.ends_sentence]
+    first, stop = max([0, *(at for at in ends if at <= index)]), min([len(words), *(at for at in ends if at > index)])
+    others = [word.text.lower() for word in words[first:stop] if not is_filler(word.text)]
+    if any(word in ENGLISH_ONLY or word == "i" for word in others):
+        return False
+    return words[first].text == "Er" or sum(map(is_english_word, others)) < MIN_KNOWN_SHARE * len(others)
 
 
 def _may_be_english(text: str) -> bool:

@@ -56,11 +56,7 @@ class Replacements:
     def __init__(self, rows: Iterable[Row]) -> None:
         self._rows = {keys_of(row[0]): row for row in rows}
         self.counts = Counter(dict.fromkeys((old for old, _ in self._rows.values()), 0))  # of matches, by `from`
-        self._compounds = {  # a name as an address or a hashtag has it: "annlee"
-            word: row
-            for keys, row in self._rows.items()
-            if len(keys) > 1 and (word := "".join(keys)).isalpha() and not (row[0].islower() or is_english_word(word))
-        }
+        self._compounds = {"".join(keys): row for keys, row in self._rows.items() if _may_run_together(keys, row[0])}
         self._rows = {(word,): row for word, row in self._compounds.items()} | self._rows
         self._keys = {key for keys in self._rows for key in keys}
         self._openings = {keys[:count] for keys in self._rows for count in range(1, len(keys))}
@@ -220,6 +216,13 @@ def _tokens(words: Sequence[str]) -> Iterator[Token]:
 
 def _key(written: str) -> str:
     return unicodedata.normalize("NFKC", written).casefold().translate({0x2019: "'", 0x307: None, 0xAD: None})
+
+
+def _may_run_together(keys: Sequence[str], row: str) -> bool:
+    """As a name does in an address or a hashtag, "annlee", and as a telephone number does."""
+    word = "".join(keys)
+    is_name = word.isalpha() and not row.islower() and not is_english_word(word)
+    return len(keys) > 1 and (is_name or (word.isdigit() and len(word) > 6))
 
 
 def _starts_word(text: str, at: int) -> bool:

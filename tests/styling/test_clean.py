@@ -32,6 +32,7 @@ def cleaned(text, language=None):
         ("I was— I went home.", "I went home."),
         ("I know what to to do in the last few few days.", "I know what to do in the last few days."),
         ("I was, was going if the, if the bus came.", "I was going if the bus came."),
+        ("We went to um London. Um no.", "We went to London. No."),
         ("We we had had twenty twenty.", "We had had twenty twenty."),
     ],
 )
@@ -71,7 +72,15 @@ def test_what_was_meant_stays(text):
 
 
 @pytest.mark.parametrize(
-    ("language", "text"), [("de", "Die Frau, die die Katze hat, kommt um acht."), ("fr", "On a a.")]
+    ("language", "text"),
+    [
+        ("de", "Die Frau, die die Katze hat, kommt um acht."),
+        ("fr", "On a a."),
+        ("en", "Es geht um Geld und um Macht."),
+        ("en", "Comprei um livro ontem."),
+        ("en", "Er bat um Hilfe."),
+        ("en", "Er hat Hunger."),
+    ],
 )
 def test_a_language_with_no_rules_is_left_alone(language, text):
     assert cleaned(text, language) == text

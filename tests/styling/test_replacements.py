@@ -24,6 +24,7 @@ ROWS = {
     "田中": "某",
     "राम": "क",
     "5": "five",
+    "555-0132": "PHONE",
     "김철수": "P6",
 }
 
@@ -64,6 +65,7 @@ def replaced(text):
         ("I met Ann, um, Lee, you um know.", "I met P2, you um know."),
         ("You know, it is late.", "It is late."),
         ("김철수는 왔다", "P6는 왔다"),
+        ("Call 555 0132 or 5550132.", "Call PHONE or PHONE."),
         ("Take 5, not 3.5 or 55.", "Take five, not 3.5 or 55."),
     ],
 )

@@ -128,24 +128,21 @@ class Conversion:
                     self._say(f"{path}: an earlier result, removed since it now has another name")
                 else:
                     others.append(path)
-            _remove_unused_records(Path(parent))
-            if anonymiser.would_rename(Path(parent).relative_to(self._folder)):
-                with suppress(OSError):  # it holds one of the others
-                    Path(parent).rmdir()
+            self._remove_leftovers(Path(parent), anonymiser)
         if others:
             more = f" and {len(others) - 1} more" if len(others) > 1 else ""
             self._say(f"warning: nothing was replaced in {others[0]}{more}, which this run did not write")
 
+    def _remove_leftovers(self, folder: Path, anonymiser: Anonymiser) -> None:
+        """A record or a folder that has outlived its results would still show their name."""
+        relative, stems = folder.relative_to(self._folder), {path.stem for path in folder.iterdir()}
+        for record in (folder / RECORDS).glob("*.log"):
+            if record.stem not in stems and anonymiser.would_rename(relative / record.stem):
+                record.unlink()
+        for emptied in (folder / RECORDS, folder) if anonymiser.would_rename(relative) else ():
+            with suppress(OSError):
+                emptied.rmdir()
+
     def _fail(self, message: str) -> None:
         self.failed += 1
         self._say(message)
-
-
-def _remove_unused_records(folder: Path) -> None:
-    """One that has outlived its results would still show their name."""
-    with suppress(OSError):
-        stems = {path.stem for path in folder.iterdir()}
-        for record in (folder / RECORDS).glob("*.log"):
-            if record.stem not in stems:
-                record.unlink()
-        (folder / RECORDS).rmdir()
