@@ -73,7 +73,9 @@ def _abandoned(words: Sequence[StyledWord], index: int) -> int:
             break
         if texts[:count] == texts[count : 2 * count]:  # but not "on and on", "if you go, you go", "I know, I know."
             is_chain = previous == texts[count - 1] or texts[1:count] in (["and"], ["or"])
-            is_clause = last.mark and previous in _LISTS["open_a_clause"] and last.text not in _LISTS["unfinished"]
+            is_chain |= count == 2 and texts[0] == "and" and _stem(texts[1]) not in _LISTS["function_words"]
+            is_opened = previous in _LISTS["strand"] or (last.mark and previous in _LISTS["open_a_clause"])
+            is_clause = is_opened and last.text not in _LISTS["unfinished"]
             return count * (not (is_chain or is_clause or near[2 * count - 1].ends_sentence))
         is_cut_short = last.text.endswith(DASHES) or last.text in _LISTS["unfinished"]
         if is_cut_short and texts[count] == texts[0] and _LISTS["function_words"].issuperset(map(_stem, texts[:count])):

@@ -28,6 +28,7 @@ _LETTER = (
 _TOKEN = re.compile(
     rf"\d+(?:[.,]\d+)+|{_LETTER}+(?<=[nN])['’][tT]\b|(?:(?<!\S)\.)?{_LETTER}+|[{_UNSPACED}+#&@%$€£=]"  # "don't", ".NET"
 )
+_TWO_LETTERS = re.compile(f"{_LETTER}{{2}}")
 _KOREAN = re.compile(f"[{HANGUL}]")
 
 
@@ -75,19 +76,21 @@ class Replacements:
 
     def words(self, segments: Sequence[Segment]) -> Iterator[tuple[Word, ...]]:
         """Each segment's new words. A phrase that is split over segments goes to the first."""
-        words = [word for segment in segments for word in segment.words]
-        places = [range(*edges) for edges in pairwise(accumulate((len(each.words) for each in segments), initial=0))]
+        whole = [_whole_words(segment.words) for segment in segments]
+        words = [pieces for own in whole for pieces in own]
+        places = [range(*edges) for edges in pairwise(accumulate(map(len, whole), initial=0))]
         # So that someone else's "mm" in the middle of a name does not hide it.
         by_speaker: dict[str | None, list[int]] = defaultdict(list)
         for segment, own in zip(segments, places, strict=True):
             by_speaker[segment.speaker] += own
         orders = [range(len(words)), *(by_speaker.values() if len(by_speaker) > 1 else ())]
-        texts, lasts = self._replace([word.word for word in words], orders, in_prose=True)
+        old = ["".join(piece.word for piece in pieces) for pieces in words]
+        texts, lasts = self._replace(old, orders, in_prose=True)
         for own in places:
             written: list[Word] = []
             for i in own:
-                end = words[min(lasts.get(i, i), own[-1])].end
-                written += [words[i]] if texts[i] == words[i].word else _words(texts[i], words[i], end, written)
+                end = words[min(lasts.get(i, i), own[-1])][-1].end
+                written += words[i] if texts[i] == old[i] else _words(texts[i], words[i][0], end, written)
             yield tuple(written)
 
     def speakers(self, segments: Iterable[Segment]) -> dict[str | None, str | None]:
@@ -206,6 +209,17 @@ class Replacements:
                 row = self._rows.get(keys)
                 if row and (len(said) == stop - start or not row[0].islower()) and _is_one_phrase(said, words, row[0]):
                     yield tokens[start:stop], row
+
+
+def _whole_words(words: Sequence[Word]) -> list[list[Word]]:
+    """The pieces of each. Amid Chinese or Japanese, Whisper times a Latin name as several words."""
+    whole: list[list[Word]] = []
+    for word in words:
+        if whole and _TWO_LETTERS.fullmatch(whole[-1][-1].word[-1:] + word.word[:1]):
+            whole[-1].append(word)
+        else:
+            whole.append([word])
+    return whole
 
 
 def _tokens(words: Sequence[str]) -> Iterator[Token]:

@@ -58,6 +58,7 @@ def test_stutters_false_starts_and_repeats_go(said, written):
         "That's what it is, it is true.",
         "You did, did you?",
         "So am I, I think.",
+        "And more and more say that what I have done I have done well.",
         "The food was so so.",
         "That is it. It is over.",
         "I was, I think, so-so.",

@@ -73,6 +73,13 @@ def test_whole_words_are_replaced_in_any_case(text, expected):
     assert replaced(text) == expected
 
 
+def test_a_word_that_was_timed_in_pieces_is_matched_whole():
+    pieces = ["私は", "Z", "o", "ë", "と", "Ann", "ual"]
+    words = tuple(Word(piece, at, at + 1, 1) for at, piece in enumerate(pieces))
+    [segment] = Replacements(ROWS.items()).apply([Segment(words)])
+    assert segment.words == (words[0], Word("P5", 1, 4, 1), *words[4:])
+
+
 def test_new_words_have_the_time_of_the_old():
     [segment] = Replacements([("b c", "x y z w")]).apply(segments_of("a b c d"))
     assert [word.word for word in segment.words] == [" a", " x", " y", " z", " w", " d"]
