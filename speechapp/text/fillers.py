@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from speechapp.languages.codes import ENGLISH
-from speechapp.languages.identification import ENGLISH_ONLY, MIN_KNOWN_SHARE
+from speechapp.languages.identification import ENGLISH_ONLY
 from speechapp.languages.rules import is_english_word, is_filler, rules_of
 from speechapp.text.words import DASHES, StyledWord, capitalised
 
@@ -48,13 +48,11 @@ def _is_in_foreign_phrase(words: Sequence[StyledWord], index: int) -> bool:
 
 
 def _is_barely_english(words: Sequence[StyledWord], index: int) -> bool:
-    """Of a sentence that is too short for its language to be told: "Er bat um Hilfe", "Er hat Hunger"."""
+    """Whether its sentence opens with a bare "Er", and has no word that is English alone: "Er bat um Hilfe"."""
     ends = [at + 1 for at, word in enumerate(words) if word.ends_sentence]
     first, stop = max([0, *(at for at in ends if at <= index)]), min([len(words), *(at for at in ends if at > index)])
-    others = [word.text.lower() for word in words[first:stop] if not is_filler(word.text)]
-    if any(word in ENGLISH_ONLY or word == "i" for word in others):
-        return False
-    return words[first].text == "Er" or sum(map(is_english_word, others)) < MIN_KNOWN_SHARE * len(others)
+    is_english = any(word.text.lower() in ENGLISH_ONLY or word.text == "I" for word in words[first:stop])
+    return words[first].text + words[first].mark == "Er" and not is_english
 
 
 def _may_be_english(text: str) -> bool:

@@ -123,6 +123,12 @@ def test_formats_that_no_json_rewrites_are_named(tmp_path):
     assert [path.name for path in applied.behind] == sorted(files_with("Rogan", tmp_path)) == ["a.txt", "a.vtt"]
 
 
+def test_leaving_a_review_names_the_formats_that_wait_for_the_next_batch(folder):
+    editor = editor_of(folder / "day 2" / "visit.json")
+    editor.replace_everywhere("Rogan", "Lee")
+    assert review_screen._where(editor.document).endswith("brings the edits to visit.txt.")
+
+
 def test_an_encoding_is_not_taken_for_a_whole_folder(folder):
     result = CliRunner().invoke(speechapp, ["open", str(folder), "--encoding", "cp1250"])
     assert result.exit_code == 2 and "--encoding is for one transcript" in result.output

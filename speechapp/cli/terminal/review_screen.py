@@ -12,6 +12,7 @@ import click
 from speechapp.cli.terminal.console import complain, exit_now, quiet_c_libraries
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
+from speechapp.jobs.batch.outputs import unedited_outputs
 from speechapp.jobs.live.saved_runs import SavedRun
 from speechapp.jobs.review.documents import Document, RunDocument, TranscriptFile
 from speechapp.jobs.review.listening import Listening
@@ -101,7 +102,7 @@ def review(source: Document | Transcription, listening: Listening, theme: str | 
         complain("left before the end; the same command carries on from here")
         exit_now(0)
     if app.editor and (app.editor.is_edited or isinstance(source, Transcription)):
-        click.secho(printable(_where(app.editor.document)), dim=True, err=True)
+        click.secho(printable(_where(app.editor.document), lines=True), dim=True, err=True)
     if app.return_code:
         raise click.exceptions.Exit(app.return_code)
 
@@ -110,4 +111,7 @@ def _where(document: Document) -> str:
     if not isinstance(document, TranscriptFile):
         return f"Saved. To see it again: speechapp open {document.name}"
     original = f" The original is {document.original_path}" if document.original_path else ""
-    return f"Saved in {document.path}.{original}"
+    made = unedited_outputs(document.path.with_suffix("")) if document.path.suffix == ".json" else {}
+    others = ", ".join(path.name for path, origin in made.items() if origin.settings and path != document.path)
+    behind = f"\nThe next `transcribe` into that folder brings the edits to {others}." if others and original else ""
+    return f"Saved in {document.path}.{original}{behind}"
