@@ -55,6 +55,14 @@ def english(data: Path, count: int) -> Iterator[Clip]:
         yield Clip(ENGLISH, degrade(samples, rng).astype(np.float32) if index % 3 else samples)
 
 
+def accented(corpus: Path, part: str, count: int) -> Iterator[Clip]:
+    """English by learners and children: so many sentences from each speaker in one part of speechocean762."""
+    for line in (corpus / part / "spk2utt").read_text(encoding="utf-8").splitlines():
+        speaker, *sentences = line.split()
+        for sentence in sentences[:count]:
+            yield Clip(ENGLISH, read(corpus / "WAVE" / f"SPEAKER{speaker}" / f"{sentence}.WAV"))
+
+
 def synthetic(voices: Path) -> Iterator[Clip]:
     """espeak-ng, in known and unknown languages alike. It stands in for the known ones that have no recordings here."""
     with Path(__file__).with_name("sentences.tsv").open(encoding="utf-8") as file:

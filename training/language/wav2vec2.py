@@ -1,6 +1,6 @@
 """Fit the weights in speechapp/recognition/ctc/language.py, which tell when `large` is not hearing English.
 
-python -m training.language.wav2vec2 DATA VOICES
+python -m training.language.wav2vec2 DATA VOICES ACCENTS
 """
 
 import argparse
@@ -20,17 +20,20 @@ from speechapp.recognition.stretches import evidence
 from training.language import clips
 from training.language.regression import fit, report
 
-VOICES_PER_LANGUAGE, ENGLISH_CLIPS = 2, 100
+VOICES_PER_LANGUAGE, ENGLISH_CLIPS = 4, 100
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder with speech/ and talk/, each of *.opus at 16 kHz")
     parser.add_argument("voices", type=Path, help="Common Voice, as LANGUAGE/clips/*.mp3")
+    parser.add_argument("accents", type=Path, help="speechocean762")
     arguments = parser.parse_args()
     model, work, rows = CtcModel(load_network(LARGE)), Workspace(), []
     for language, samples in chain(
-        clips.common_voice(arguments.voices, VOICES_PER_LANGUAGE), clips.english(arguments.data, ENGLISH_CLIPS)
+        clips.common_voice(arguments.voices, VOICES_PER_LANGUAGE),
+        clips.english(arguments.data, ENGLISH_CLIPS),
+        clips.accented(arguments.accents, "train", 1),
     ):
         logits = model.logits(samples[:WINDOW], work)
         if logits is not None and (words := greedy_words(log_softmax(logits), model.alphabet)):

@@ -12,14 +12,18 @@ from speechapp.text.words import HeardWord
 
 # By the encoder's fingerprint: a weight for each of `measures`, and a bias. training/language/wav2vec2.py fits them.
 # Only `large` has any: `base` misspells too much English to be judged so.
-WEIGHTS = {"7d7ea16251d981e6": (-1.27, -2.47, -1.25)}
+WEIGHTS = {"7d7ea16251d981e6": (-1.73, -2.37, 2.02, -8.61)}
+LONG_WORD = 5  # letters. A higher mean is no more foreign, or a list of technical terms would be
 
 
 def measures(words: Sequence[PathWord]) -> np.ndarray:
-    """In nats a letter: how sure the model is, and how likely the text is as English. Then 1, for the bias."""
+    """How sure the model is and how likely the text is as English, in nats a letter; the letters in a word; and 1.
+
+    An accent makes the first two look foreign, but it leaves the words as short as English ones are.
+    """
     letters = np.concatenate([word.letter_probabilities for word in words])
     as_english = sum(load_lexicon().score((), [word.text for word in words])) / (len(letters) + len(words))
-    return np.array([-np.log(1.001 - letters).mean(), as_english, 1])
+    return np.array([-np.log(1.001 - letters).mean(), as_english, min(len(letters) / len(words), LONG_WORD), 1])
 
 
 def foreign_odds(
