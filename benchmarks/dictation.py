@@ -25,7 +25,7 @@ from benchmarks.machine import cpu_name
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.files import read_blocks
 from speechapp.desktop.control import ask
-from tests.desktop.desktops import DESKTOP_VARIABLES, HOTKEY, Server, Sway, Window, XServer
+from tests.desktop.desktops import DESKTOP_VARIABLES, HOTKEY, READY, Server, Sway, Window, XServer
 from tests.live.driving import REAL, Command, saved_texts, wait_until
 from tests.live.sound_server import SoundServer
 
@@ -79,7 +79,7 @@ def main() -> None:
         stack.callback(sound.stop)
         window = stack.enter_context(screen.window())
         dictate = stack.enter_context(Command("dictate", *flags, program=REAL))
-        wait_until(lambda: dictate.has_said("ready"), 600)
+        wait_until(lambda: dictate.has_said(READY), 600)
 
         for seconds, count in (map(int, each.split(":")) for each in arguments.presses):
             delays = []

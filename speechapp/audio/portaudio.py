@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 
 PATIENCE = 4.0  # seconds; a Bluetooth headset can take three to wake
 COINIT_MULTITHREADED = 0
+# ALSA hands over audio a period at a time. With the usual 4 in a microphone's buffer, each is 0.1 s and not one block.
+INPUT_PERIODS, OUTPUT_PERIODS = 7, 4
 
 _streams: set[Any] = set()  # those that are open
 _calls: set[threading.Thread] = set()  # those that have not returned
@@ -72,6 +74,9 @@ def start_stream(output: bool = False, **settings: Any) -> Any:
 
     def start() -> Any:
         with _restarting:
+            if sys.platform == "linux":
+                with suppress(OSError, AttributeError):  # `sounddevice` has loaded it, but does not offer this call
+                    ctypes.CDLL("libportaudio.so.2").PaAlsa_SetNumPeriods(OUTPUT_PERIODS if output else INPUT_PERIODS)
             stream = (sounddevice.OutputStream if output else sounddevice.InputStream)(**settings)
             _streams.add(stream)
         try:

@@ -16,6 +16,7 @@ from tests.live.driving import wait_until
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 DESKTOP_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "SWAYSOCK", "HYPRLAND_INSTANCE_SIGNATURE")
 HOTKEY = ("Control_L", "Alt_L", "space")
+READY = "speechapp: ready: "
 PASTE_KEY = "*VT100.translations: #override Ctrl<Key>v: insert-selection(CLIPBOARD)"
 
 

@@ -1,6 +1,7 @@
 """`speechapp dictate` as a process: a sound server plays, keys are pressed, and a real window gets the text."""
 
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -17,15 +18,15 @@ from speechapp.desktop.control import ask, control_folder
 from speechapp.desktop.control_server import answering, only_instance
 from speechapp.desktop.current import examine_desktop
 from tests.clips import text_of
-from tests.desktop.desktops import HOTKEY
+from tests.desktop.desktops import HOTKEY, READY
 from tests.live.driving import REAL, Command, plain_words, run_command, saved_texts, wait_until
 
 
 @contextmanager
 def dictating(*arguments, **options):
     with Command("dictate", *arguments, **options) as command:
-        wait_until(lambda: command.has_said("ready") or command.process.poll())
-        assert command.has_said("ready"), command.errors
+        wait_until(lambda: command.has_said(READY) or command.process.poll())
+        assert command.has_said(READY), command.errors
         yield command
 
 
@@ -122,6 +123,17 @@ def test_there_is_one_at_a_time_and_a_crash_leaves_nothing_in_the_way(server):
         server.say("| one two", "room", pause=0.2)
         dictate.process.terminate()
         assert dictate.wait() == 130
+    assert dictate.output == ["one two\n"] and saved_texts() == ["one two"]
+
+
+def test_the_several_signals_of_logging_out_lose_no_text(server):
+    with dictating("--output", "stdout", env={"SCRIPTED_SLOWNESS": "1.5"}) as dictate:
+        ask("start")
+        server.say("one two", "room", pause=0.2)
+        dictate.process.terminate()
+        wait_until(lambda: dictate.has_said("stopped"))
+        dictate.process.send_signal(signal.SIGHUP)
+        dictate.wait()
     assert dictate.output == ["one two\n"] and saved_texts() == ["one two"]
 
 

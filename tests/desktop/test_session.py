@@ -1,15 +1,18 @@
 """Presses on their way to texts, with a scripted recogniser and a stand-in for the microphone."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from speechapp.audio.microphone import Microphone
+from speechapp.jobs.dictation import recording, session
 from speechapp.jobs.dictation.session import Session
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.saved_runs import saved_runs
-from tests.live.driving import saved_texts, wait_until
+from tests.live.driving import Talker, saved_texts, wait_until
 from tests.live.fake_sounddevice import Hardware
-from tests.live.scripted import speak_aloud
+from tests.live.scripted import RATE, ScriptedStream, speak_aloud
 
 
 class User:
@@ -58,6 +61,17 @@ def test_one_press_is_one_whole_text_and_a_run_in_the_history(desk, engine):
     wait_until(lambda: user.signals == [True, False])
 
 
+@pytest.mark.parametrize(("released", "kept"), [(2.3, 2.45), (1.9, 2.1), (1.0, 1.5)])
+def test_the_tail_is_longer_while_the_sound_goes_on(monkeypatch, released, kept):
+    """The sound stops at 2 s."""
+    swelling = np.sin(np.arange(2 * RATE) / 3) * np.geomspace(0.001, 0.5, 2 * RATE)
+    (source := Talker()).say(np.pad(swelling, (0, RATE)).astype(np.float32))
+    clock = SimpleNamespace(monotonic=lambda: 3 - source._blocks.qsize() / 20)
+    monkeypatch.setattr(recording, "time", clock)
+    (press := recording.Press(released=released - 0.001)).record(source, 300, lambda: None)
+    assert sum(map(len, press.blocks())) / RATE == kept
+
+
 def test_a_tap_with_no_speech_gives_nothing(desk, engine):
     user = User(desk, engine)
     desk.say(np.full(160_000, 1e-4, np.float32))
@@ -74,6 +88,30 @@ def test_a_cancelled_press_and_no_save_leave_nothing(desk, engine, data):
     (private := User(desk, engine, save=False)).say("three")
     assert (user.texts, private.texts) == ([], ["three"])
     assert not data.exists()
+
+
+def test_a_cancelled_press_costs_no_more_work(desk, engine, monkeypatch):
+    monkeypatch.setattr(ScriptedStream, "finish", lambda stream: 1 / 0)
+    (user := User(desk, engine)).press("one two")
+    user.session.cancel()
+    user.settle()
+
+
+def test_a_press_after_the_signal_to_quit_does_not_hide_the_text_under_way(desk, engine):
+    engine.running.clear()
+    (user := User(desk, engine)).press("one two")
+    user.session.quit()
+    user.session.start()
+    state = user.session.state
+    engine.running.set()
+    user.settle()
+    assert (state, user.texts) == ("transcribing", [("one two", "dictation was interrupted")])
+
+
+def test_a_text_that_comes_long_after_its_release_is_not_typed(desk, engine, monkeypatch):
+    monkeypatch.setattr(session, "STALE_SECONDS", 0)
+    (user := User(desk, engine)).say("one two")
+    assert user.texts == [("one two", "dictation was held up for over a minute")]
 
 
 def test_a_second_press_while_the_last_text_is_being_made_gives_both_in_order(desk, engine):

@@ -5,6 +5,7 @@ import signal
 import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from types import FrameType
 
 from speechapp.audio.chime import chime
 from speechapp.audio.microphone import Microphone
@@ -24,7 +25,7 @@ from speechapp.desktop.current import current_desktop
 from speechapp.desktop.delivery import Delivery
 from speechapp.jobs.dictation.session import Session
 from speechapp.jobs.dictation.transcription import warm_up
-from speechapp.jobs.live.interrupts import SIGNALS
+from speechapp.jobs.live.interrupts import Interrupts
 from speechapp.jobs.live.options import LiveOptions
 from speechapp.progress import Progress, Step
 
@@ -77,11 +78,19 @@ class Presenter:
         _log(message)
 
 
+class QuitSignals(Interrupts):
+    """The first signal ends dictation, and a second Ctrl-C the wait for its last text. Logging out sends several."""
+
+    def handle(self, number: int, frame: FrameType | None = None) -> None:
+        is_first = not self.count
+        super().handle(number)
+        if is_first:
+            raise KeyboardInterrupt
+
+
 def run_dictation(device: str | None, options: LiveOptions, controls: Controls) -> None:
     """It ends by a signal, or with the desktop."""
-    for number in SIGNALS:
-        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it
-            signal.signal(number, signal.default_int_handler)
+    QuitSignals().__enter__()  # for good, since a late signal must not kill it either
     if sys.platform == "linux":  # xclip outlives us, and would hold a pipe open
         sys.stdout = os.fdopen(os.dup(STDOUT), "w", errors="replace")
         discard_output(STDOUT)
@@ -101,7 +110,7 @@ def run_dictation(device: str | None, options: LiveOptions, controls: Controls) 
         if session.error:
             raise session.error
         with suppress(KeyboardInterrupt):
-            session.interrupt()
+            session.quit()
             wait_for(lambda: session.state != "transcribing", LAST_TEXT_SECONDS)
     if session.state == "transcribing":
         exit_now(INTERRUPTED)

@@ -4,11 +4,11 @@ Each thread takes the presses in order, and none waits for the next, so the user
 still being made or typed.
 """
 
-import itertools
 import queue
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
@@ -22,6 +22,8 @@ from speechapp.jobs.live.options import LiveOptions
 
 if TYPE_CHECKING:
     from speechapp import Recognizer
+
+STALE_SECONDS = 60.0  # so long after the release, as when a model was downloaded, the user is busy with something else
 
 
 class Listener(Protocol):
@@ -48,6 +50,7 @@ class Session:
         self._lock = threading.RLock()
         self._held: Press | None = None
         self._last = Press()
+        self._is_quitting = False
         self._to_record, self._to_transcribe, self._to_deliver = (queue.Queue[Callable[[], None]]() for _ in range(3))
         self._work_through(self._to_record, "recording")
         self._work_through(self._to_deliver, "delivery")
@@ -66,12 +69,12 @@ class Session:
 
     def start(self) -> Press:
         with self._lock:
-            if self._held is None:
+            if self._held is None and not self._is_quitting:
                 self._last.tail = 0  # or its tail would hold up this one's first word
                 self._held = self._last = press = Press()
                 self._to_record.put(lambda: self._record(press))
                 self._to_transcribe.put(lambda: self._transcribe(press))
-            return self._held
+            return self._last
 
     def stop(self) -> None:
         with self._lock:
@@ -88,9 +91,10 @@ class Session:
             self._last.cancelled = True
             self.stop()
 
-    def interrupt(self) -> None:
-        """End a press that the user has not, as when the program is told to quit."""
+    def quit(self) -> None:
+        """End the press that is under way, and take no more."""
         with self._lock:
+            self._is_quitting = True
             if self._held:
                 self._held.problem, self._held.cut_short = "dictation was interrupted", True
             self.stop()
@@ -111,23 +115,26 @@ class Session:
     def _transcribe(self, press: Press) -> None:
         assert self._recognizer
         try:
-            wanted = itertools.takewhile(lambda _: not press.cancelled, press.blocks())
-            segments, seconds, warnings = transcribe(self._recognizer, self._options, wanted)
+            segments, seconds, warnings = transcribe(self._recognizer, self._options, press.blocks())
+        except CancelledError:
+            return
         except SpeechappError as error:
             self._listener.tell(str(error))
             return
         if press.cancelled:
             return
         text = text_to_type(segments)
+        if text and not press.cut_short and time.monotonic() > press.released + STALE_SECONDS:
+            press.problem, press.cut_short = "dictation was held up for over a minute", True
+        withheld = press.problem if text and press.cut_short else ""
+        if text:
+            self._to_deliver.put(lambda: self._listener.deliver(text, withheld))
         if text and self._options.save:
             try:
                 header = self._options.header([self._source], (Party(),))
                 save(segments, seconds, replace(header, started=press.started))
             except (SpeechappError, OSError) as error:
                 self._listener.tell(f"this text is not in the history: {error}")
-        withheld = press.problem if text and press.cut_short else ""
-        if text:
-            self._to_deliver.put(lambda: self._listener.deliver(text, withheld))
         if press.problem and not withheld:
             self._listener.tell(press.problem)
         for segment in segments:
