@@ -17,6 +17,7 @@ from speechapp.jobs.live.events import Notice
 from speechapp.jobs.live.run_text import RunText
 from speechapp.jobs.live.saved_runs import find_run, saved_runs
 from speechapp.recognition.options import DecodingOptions
+from speechapp.transcript import Note
 from speechapp.tui.search import search_pattern
 from tests.live.driving import finish, saved_texts, texts, wait_until
 from tests.live.scripted import RATE, speak
@@ -78,6 +79,12 @@ def test_keep_audio_keeps_all_of_it(record):
 def test_a_run_without_words_leaves_nothing(record, data):
     record("")
     assert not list((data / "runs").iterdir())
+
+
+def test_a_note_is_kept_though_no_word_was_heard(begin, talker):
+    (run := begin(talker)).amend(Note(0, "ring Anna"))
+    finish(run)
+    assert "ring Anna" in history("show", "-f", "md").stdout and run.saved.name in history().stdout
 
 
 def test_a_data_folder_that_cannot_be_used_names_the_cure(begin, talker, data):

@@ -23,7 +23,7 @@ from speechapp.jobs.live.saved_runs import FILE_MODE, FOLDER_MODE, SavedRun, mis
 from speechapp.storage import replacing
 from speechapp.text.replacement_tables import as_csv, read_replacements
 from speechapp.text.replacements import Row
-from speechapp.transcript import Segment
+from speechapp.transcript import Note, Segment
 
 TABLE = "replacements.csv"  # it lies with the waiting audio, and goes when that does
 RETRY_SECONDS = 1.0  # a try may delete and rewrite a chunk of audio
@@ -107,7 +107,7 @@ class Autosave:
         self.append(End(seconds))  # before the audio goes, or a kill here would lose the length
         shutil.rmtree(self.run.waiting_audio, ignore_errors=True)
         self.problem, self._unwritten = "", b""  # a disk with no room for the length has lost no words
-        if not keep_audio and not any(isinstance(record, Segment) for record in self.run.records()[1]):
+        if not keep_audio and not any(isinstance(each, Segment | Note) and each.text for each in self.run.records()[1]):
             self._delete()
 
     def _give_up(self, has_audio: bool, whole_audio: bool) -> str:
