@@ -81,8 +81,10 @@ class FakeStream:
     def _run(self):
         hardware = self._hardware
         buffer = np.zeros((self._blocksize, hardware.channels), np.float32)  # reused, as PortAudio's is
+        due = time.monotonic()  # a real device keeps its own pace, however busy the machine is
         while hardware.plugged_in and not hardware.jammed and not self._closed.is_set():
-            time.sleep(self._blocksize / hardware.rate / self._library.speed)
+            due += self._blocksize / hardware.rate / self._library.speed
+            time.sleep(max(0, due - time.monotonic()))
             block = hardware.unheard[: self._blocksize]
             if len(block):
                 hardware.unheard = hardware.unheard[self._blocksize :]

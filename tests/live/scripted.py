@@ -53,7 +53,7 @@ class ScriptedRecognizer:
         self.slowness = slowness  # seconds of work for each second of audio
         self.running = threading.Event()  # cleared, the engine stalls
         self.running.set()
-        self.partials = 0
+        self.partials = []  # how much audio each was made from
         self.opened = []  # the options of each stream
 
     def load(self, model, progress):
@@ -98,7 +98,7 @@ class ScriptedStream:
         return finals
 
     def partial(self):
-        self._recognizer.partials += 1
+        self._recognizer.partials.append(self.seconds)
         return self._segment()
 
     def flush(self):

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,21 @@ class SoundServer:
 
     def remove(self, sink):
         assert self._pactl("unload-module", str(1 + ["room", "speakers", "headphones"].index(sink)))
+
+    @contextmanager
+    def until_listened_to(self, sink):
+        """Afterwards, wait for a new stream on its monitor. An old one that the server has moved there is not it."""
+
+        def listed(kind):  # the second column by the first
+            rows = subprocess.check_output(["pactl", "list", "short", kind], text=True).splitlines()
+            return dict(row.split()[:2] for row in rows)
+
+        def newly_heard():
+            return [listed("sources").get(source) for key, source in listed("source-outputs").items() if key not in old]
+
+        old = listed("source-outputs")
+        yield
+        wait_until(lambda: f"{sink}.monitor" in newly_heard())
 
     def _pactl(self, *arguments):
         return subprocess.run(["pactl", *arguments], capture_output=True).returncode == 0

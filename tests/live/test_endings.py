@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -29,7 +29,8 @@ ALL_OF_IT = ["good morning all", "the boats go under"]
 def has_captured(data, audio):
     """Whether the end of the audio is on disk."""
     chunks = sorted(data.glob("runs/*.waiting/*"))
-    return chunks and int(chunks[-1].stem) + chunks[-1].stat().st_size // 4 == len(audio) // 2
+    with suppress(FileNotFoundError):  # it has been transcribed since, so it was not the last
+        return chunks and int(chunks[-1].stem) + chunks[-1].stat().st_size // 4 == len(audio) // 2
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from speechapp.audio import devices, loopback, microphone, portaudio, sound_server
 from speechapp.audio.devices import Device, find_device
 from speechapp.audio.microphone import Microphone
-from speechapp.audio.sources import DeviceError
+from speechapp.audio.sources import READ_TIMEOUT, DeviceError
 from speechapp.cli.main import speechapp
 from tests.clips import RECORDINGS
 from tests.live.driving import REAL, finish, gaps, run_command, saved_texts, texts, wait_until
@@ -61,13 +61,32 @@ def test_a_muted_microphone_gives_a_hint_within_5_seconds_until_there_is_sound(p
     wait_until(lambda: not run.status().warnings)
 
 
-def test_a_device_that_goes_away_is_reported_within_3_seconds_and_reopened(plug_in, begin):
+@pytest.mark.parametrize("fault", [{"plugged_in": False}, {"jammed": True}])
+def test_a_device_that_stops_is_given_up_within_3_seconds(plug_in, monkeypatch, fault):
+    """On a clock that moves only with each wait for the device, so a busy machine changes nothing."""
+    plug_in(desk := Hardware("Desk", 16_000, 1))
+    clock = SimpleNamespace(time=lambda: 0, monotonic=lambda: waits * READ_TIMEOUT)
+    monkeypatch.setattr(microphone, "time", clock)
+    monkeypatch.setattr(microphone, "READ_TIMEOUT", 0)
+    source, waits = Microphone(), 0
+    source.open()
+    wait_until(lambda: len(source.read()))
+    vars(desk).update(fault)
+    source._stream._thread.join()
+    with pytest.raises(DeviceError, match="stopped sending audio"):
+        while clock.monotonic() < 3:
+            waits += not len(source.read())
+    desk.jammed = False
+    source.close()
+
+
+def test_a_device_that_goes_away_is_reported_and_reopened(plug_in, begin):
     plug_in(desk := Hardware("Desk"))
     run = begin(Microphone())
     desk.say(speak("good morning all the boats go under the bridge", pause=0))
     wait_until(lambda: len(desk.unheard) < 80_000)
     desk.plugged_in = False
-    assert wait_until(lambda: run.status().device_lost) < 3
+    wait_until(lambda: run.status().device_lost)
     assert "Desk" in run.status().warnings[0]
     wait_until(lambda: run.entries)
     assert saved_texts()[0].startswith("good morning all")
@@ -86,7 +105,7 @@ def test_when_a_device_jams_another_can_be_chosen_and_quitting_does_not_hang(plu
     run = begin(Microphone())
     say_and_wait(desk, run, "good morning")
     desk.jammed = True
-    assert wait_until(lambda: run.status().device_lost) < 3
+    wait_until(lambda: run.status().device_lost)
     run.switch(Microphone("headset"))
     say_and_wait(headset, run, "one two")
     headset.jammed = True

@@ -35,7 +35,7 @@ def test_a_stall_of_10_seconds_shows_as_lag_skips_partials_and_changes_no_final(
     wait_until(lambda: run.status().lag == 0)
     finish(run)
     assert saved_texts() == SENTENCES * 2
-    assert engine.partials <= 1
+    assert all(seconds > 2 * len(TALK) / RATE - 0.11 for seconds in engine.partials)  # only once it has caught up
 
 
 @pytest.mark.parametrize("save", [True, False])

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import time
 
 import pytest
 import soundfile
@@ -33,8 +34,9 @@ def test_the_finals_are_the_same_at_any_speed_and_block_size(begin, base_recogni
 
 
 def test_in_real_time_partials_come_before_the_final(begin, base_recognizer):
-    run = begin(Replay("clip", read_blocks(CLIP)), load=lambda *_: base_recognizer)
-    assert wait_until(run.finished.is_set) >= soundfile.info(CLIP).duration
+    began, run = time.monotonic(), begin(Replay("clip", read_blocks(CLIP)), load=lambda *_: base_recognizer)
+    wait_until(run.finished.is_set)
+    assert time.monotonic() - began >= soundfile.info(CLIP).duration
     partials = [event.segment for _ in range(run.events.qsize()) if isinstance(event := run.events.get(), Partial)]
     assert any(plain_words(partial.text)[:2] == ["the", "children"] for partial in partials if partial)
 

@@ -40,10 +40,11 @@ LONG = wav(speak("good morning", pause=300), "long.flac")
 
 
 def begin_upload(server, file, part=1.0, **fields):
-    """A connection that has sent that part of its request."""
+    """A connection that has sent that part of its request, and has the `rest`."""
     form = httpx.Request("POST", server.url, files={"file": file}, data=fields)
     body, connection = form.read(), http.client.HTTPConnection(LOOPBACK, server.port, timeout=PATIENCE)
     connection.request("POST", "/v1/audio/transcriptions", body[: int(part * len(body))], dict(form.headers))
+    connection.rest = body[int(part * len(body)) :]
     return closing(connection)
 
 
@@ -75,7 +76,7 @@ def test_a_long_file_holds_up_no_one_and_comes_after_live_streams(server, fake):
 def test_idle_clients_hold_up_no_one(server):
     with ExitStack() as idle:
         for port in (server.port, server.wyoming_port):
-            idle.enter_context(socket.create_connection((LOOPBACK, port)))
+            idle.enter_context(connect(port))
         idle.enter_context(begin_upload(server, SHORT, part=0.5))
         idle.enter_context(server.realtime()).append(pcm24k(speak("good", pause=0)))
         assert_all_protocols_answer(server)
@@ -105,7 +106,7 @@ def test_an_hour_sent_at_once_waits_outside_memory_and_stops_when_its_client_lea
             assert flood.socket._connection.ping().wait(PATIENCE)  # so all 230 MB have been taken in
             assert_all_protocols_answer(server)
             assert memory().rss - before < 30e6
-            assert under_way(server) == (0, 1)
+            wait_until(lambda: under_way(server) == (0, 1))
         wait_until(lambda: under_way(server) == (0, 0))
 
 
@@ -158,16 +159,23 @@ def test_a_full_queue_gets_429_at_once_and_then_room_again(fake):
         assert_all_protocols_answer(server)
 
 
-def test_connections_past_the_limit_are_refused_and_silent_ones_are_closed(fake, monkeypatch):
-    monkeypatch.setattr("speechapp.server.run.KEEP_ALIVE", 2)
-    with serving(fake, Limits(connections=1, idle_seconds=2)) as server, ExitStack() as stack:
-        http, wyoming, extra = (
-            stack.enter_context(socket.create_connection((LOOPBACK, port), PATIENCE))
-            for port in (server.port, server.wyoming_port, server.wyoming_port)
-        )
+def connect(port):
+    return socket.create_connection((LOOPBACK, port), PATIENCE)
+
+
+def test_connections_past_the_limit_are_refused(fake):
+    with serving(fake, Limits(connections=1)) as server, connect(server.port), connect(server.wyoming_port):
         assert httpx.get(f"{server.url}/health", trust_env=False).status_code == 503
-        extra.close()
-        assert http.recv(1) == wyoming.recv(1) == b""
+        with connect(server.wyoming_port) as extra:
+            assert extra.recv(1) == b""
+
+
+def test_silent_connections_are_closed_and_make_room(fake, monkeypatch):
+    with serving(fake, Limits(connections=1, idle_seconds=0.1)) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr("speechapp.server.run.KEEP_ALIVE", 0.1)
+            with connect(server.port) as http, connect(server.wyoming_port) as wyoming:
+                assert http.recv(1) == wyoming.recv(1) == b""
         assert httpx.get(f"{server.url}/health", trust_env=False).status_code == 200
 
 
@@ -182,10 +190,10 @@ def test_sigterm_finishes_what_is_under_way_and_nothing_said_is_logged(uploads):
             return await wyoming_read(client)
 
     with (
-        serving_process(env=os.environ | {"SCRIPTED_SLOWNESS": "0.1"}) as server,
+        serving_process() as server,
         server.realtime() as idle,
         server.realtime() as talking,
-        begin_upload(server, wav(speak("the boats", pause=15))) as file,
+        begin_upload(server, wav(speak("the boats")), part=0.5) as file,
     ):
         talking.append(pcm24k(speak("the river", pause=0)))
         talking.until("input_audio_buffer.speech_started")
@@ -194,6 +202,7 @@ def test_sigterm_finishes_what_is_under_way_and_nothing_said_is_logged(uploads):
         with pytest.raises(openai.APIConnectionError):
             server.transcribe(SHORT)
         assert talking.until(COMPLETED)[-1].transcript == "the river"
+        file.send(file.rest)
         assert json.load(file.getresponse())["text"] == "the boats"
         for session in (idle, talking):
             with pytest.raises(ConnectionClosed, match="1012"):

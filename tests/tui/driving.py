@@ -17,7 +17,12 @@ SNAPSHOTS = Path(__file__).with_name("snapshots")
 
 class Screen:
     def __init__(self, pilot):
-        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+        self.pilot, self.app = pilot, pilot.app
+
+    async def press(self, *keys):
+        """Between keys the pilot only waits for the CPU to look idle, as it does at once on a busy machine."""
+        for key in keys:
+            await self.pilot.press(key)
 
     def strips(self):
         return self.app.screen._compositor.render_strips()
