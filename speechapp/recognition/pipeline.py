@@ -13,15 +13,15 @@ from speechapp.audio.recordings import Recording
 from speechapp.errors import InvalidInputError, UnknownLanguageError, UnreadableAudioError
 from speechapp.recognition.gaps import Gap, gaps_warning
 from speechapp.recognition.options import DecodingOptions, with_command_hints
-from speechapp.recognition.speakers.channels import Channel, label_channels, moved
-from speechapp.recognition.speakers.store import names_in_use
+from speechapp.recognition.speakers.channels import moved
 from speechapp.recognition.warnings import file_warning
 from speechapp.text.dictation import dictate
 from speechapp.text.replacements import Replacements
 from speechapp.transcript import Segment, Transcript
 
 if TYPE_CHECKING:  # they import the engine, which a batch with nothing to do has no use for
-    from speechapp.recognition.speakers.labelling import Labelling
+    from speechapp.recognition.speakers.labelling import FileLabeller
+    from speechapp.recognition.speakers.listening import EmbeddedSegment
     from speechapp.recognition.stream import Stream
 
 REFUSED_AFTER = 60 * SAMPLE_RATE  # of speech that is left out, if there has been no other
@@ -35,7 +35,7 @@ class Models(Protocol):
 
     def open_stream(self, options: DecodingOptions, *, from_file: bool) -> "Stream": ...
 
-    def labelling(self, segments: Iterable[Segment], options: DecodingOptions) -> "Labelling": ...
+    def file_labeller(self, options: DecodingOptions) -> "FileLabeller": ...
 
     def transcript_of(self, segments: Iterable[Segment], options: DecodingOptions) -> Transcript: ...
 
@@ -73,6 +73,8 @@ class Transcription:
                 self._stream, earlier = self._new_stream(), Checkpoint()
         self._channels, self._segments, self._peak = list(earlier.channels), list(earlier.segments), earlier.peak
         self._gaps = earlier.gaps
+        self._labeller = models.file_labeller(self._options) if options.speakers else None
+        self._embedded: dict[int | None, list[EmbeddedSegment]] = {}  # of the channels that are heard in one go
         self.seconds = earlier.seconds  # of audio heard so far, over all channels
         self.transcript = Transcript()
 
@@ -104,9 +106,15 @@ class Transcription:
 
     def _hear(self, channel: int | None) -> Iterator[list[Segment]]:
         recording, stream = self._recording, self._stream
+        listener = self._labeller.listener() if self._labeller and not (stream.seconds or self._dictation) else None
+        if listener:
+            stream.on_window = listener.windows.append
         with closing(read_batches(recording.blocks(channel, stream.seconds), stream.batch_samples)) as batches:
             for batch in batches:
                 self._segments += (found := stream.feed(batch))
+                if listener:
+                    listener.expect(found)
+                    listener.feed(batch, stream.settled_seconds)
                 self.seconds += len(batch) / SAMPLE_RATE
                 self._peak = max(self._peak, float(np.ptp(batch)) / 2)
                 self._refuse_if_all_is_left_out(stream.gaps if len(recording.channels) == 1 else (), REFUSED_AFTER)
@@ -114,6 +122,9 @@ class Transcription:
         if recording.start and not stream.seconds:
             raise UnreadableAudioError(recording.name, "it ends before the time given to --start")
         self._channels.append((*self._segments, *(found := stream.finish())))
+        if listener:
+            listener.expect(found)
+            self._embedded[channel] = listener.finish()
         self._segments, self._gaps = [], (*self._gaps, *stream.gaps)
         if len(self._channels) < len(recording.channels):
             self._stream = self._new_stream()
@@ -127,20 +138,18 @@ class Transcription:
         return dictate(list(segments), capitals=not self._options.verbatim) if self._dictation else list(segments)
 
     def _with_speakers(self, heard: list[list[Segment]]) -> list[Segment]:
-        """Voices are told apart in a second reading, so they can be added to a recording that was finished without."""
-        recording, speakers = self._recording, self._options.speakers
+        """A channel that was begun in an earlier run, or whose words dictation has changed, is read again."""
+        recording, labeller, speakers = self._recording, self._labeller, self._options.speakers
+        if labeller and speakers:
+            channels = zip(recording.channels, heard, strict=True)
+            embedded = [
+                self._embedded.get(n) or (labeller.listen_again(own, recording.blocks(n)) if own else [])
+                for n, own in channels
+            ]
+            return labeller.label(embedded, speakers)
         if len(heard) > 1:
             heard = [[replace(each, speaker=f"Channel {n}") for each in own] for n, own in enumerate(heard, 1)]
-        if not speakers:
-            return [segment for own in heard for segment in own]
-        channels = [Channel(own, recording.blocks(n)) for own, n in zip(heard, recording.channels, strict=True)]
-        return label_channels(channels, speakers, self._label, names_in_use(self._options))
-
-    def _label(self, segments: list[Segment], blocks: Iterable[np.ndarray], speakers: int | str) -> list[Segment]:
-        labelling = self._models.labelling(segments, replace(self._options, speakers=speakers))
-        for block in blocks:
-            labelling.feed(block)
-        return labelling.finish()
+        return [segment for own in heard for segment in own]
 
     def _on_its_clock(self, segments: Iterable[Segment]) -> list[Segment]:
         start = self._recording.start

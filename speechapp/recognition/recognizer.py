@@ -28,7 +28,7 @@ from speechapp.recognition.families import load_model
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.pipeline import Transcription
 from speechapp.recognition.speakers.embedding import Embedder
-from speechapp.recognition.speakers.labelling import Labelling, LiveLabeller
+from speechapp.recognition.speakers.labelling import FileLabeller, LiveLabeller
 from speechapp.recognition.speakers.naming import KnownVoices
 from speechapp.recognition.speakers.store import paths_in_use
 from speechapp.recognition.speech_model import SpeechModel
@@ -215,18 +215,19 @@ class Recognizer:
     ) -> Stream:
         """A stream `from_file` gives way to those of people talking, and by default has long context.
 
-        It gives no speakers either: `labelling` does better, once the whole file has been heard.
+        It gives no speakers either: `file_labeller` does better, once the whole file has been heard.
         """
         model = self._models.model_for(options)
         options = replace(options, context=options.context or ("long" if from_file else "short"))
         priority = Priority.FILE if from_file else Priority.LIVE
-        # Made for a file too, so that a damaged voice is reported before the work and not after it.
-        labeller = LiveLabeller(options.speakers, *self._voices(options, priority)) if options.speakers else None
+        speakers = None if from_file else options.speakers
+        labeller = LiveLabeller(speakers, *self._voices(options, priority)) if speakers else None
         engine = self._scheduler, max(self.threads, self._scheduler.under_way // WINDOWS_PER_THREAD), priority
-        return Stream(model, options, Resampler(sample_rate), *engine, None if from_file else labeller)
+        return Stream(model, options, Resampler(sample_rate), *engine, labeller)
 
-    def labelling(self, segments: Iterable[Segment], options: DecodingOptions) -> Labelling:
-        return Labelling(segments, options.speakers or "auto", *self._voices(options, Priority.FILE))
+    def file_labeller(self, options: DecodingOptions) -> FileLabeller:
+        sizes = self._models.model_for(options).capabilities.windows[options.context or "long"]
+        return FileLabeller(*self._voices(options, Priority.FILE), sizes)
 
     def transcript_of(self, segments: Iterable[Segment], options: DecodingOptions) -> Transcript:
         """In order of time, with the language that was heard."""

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
-
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.scheduler import Turn
 from speechapp.recognition.options import DecodingOptions
@@ -22,12 +20,13 @@ LanguageCheck = Callable[[Any, Sequence[HeardWord]], list[tuple[slice, float]]]
 
 
 class VoiceEncoder(Protocol):
-    """What a speaker head needs of a network."""
+    """What a speaker head needs of a model."""
 
     @property
     def fingerprint(self) -> str: ...
 
-    def voice_states(self, window: np.ndarray, work: Workspace, layers: int) -> Frames: ...
+    def voice_states(self, window: Window, work: Workspace) -> Frames | None:
+        """The encoder's early states, one every 80 ms, or None for silence. `encode` leaves them behind."""
 
 
 @dataclass(frozen=True)

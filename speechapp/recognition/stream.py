@@ -4,7 +4,7 @@ The stream moves in steps of 0.1 s, and only the audio decides what happens at e
 depend on block sizes, on timing or on partials.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,6 +53,7 @@ class Stream:
         sizes = model.capabilities.windows[options.context or "short"]
         self.priority = priority  # it may change between calls, and never changes a word
         self.batch_samples = WINDOWS_PER_THREAD * threads * sizes.longest * STEP  # `feed` is fastest with this
+        self.on_window: Callable[[Window], None] | None = None  # is told of each, once it has been encoded
         self._model, self._gate, self._session = model, options.gate, model.session(options)
         self._resampler, self._scheduler, self._labeller = resampler, scheduler, labeller
         self._endpointer, self._cutter = Endpointer(), WindowCutter(sizes)
@@ -110,7 +111,7 @@ class Stream:
             heard = [word for words in self._transcribe(windows, turn) for word in words]
             words = [replace(word, start=min(word.start, end - 1), end=min(word.end, end)) for word in heard]
             finals = self._segmenter.advance(words, words[-1].end if words else 0, turn) + self._segmenter.flush(turn)
-        return segments + self._labelled(finals, rest)
+        return segments + self._labelled(finals, rest, windows)
 
     def finish(self) -> list[Segment]:
         """Make the rest final, at the end of the audio."""
@@ -149,7 +150,7 @@ class Stream:
             settled = step.position + STEP if sound_start is None else sound_start
             with self._scheduler.turn(self.priority) as turn:
                 finals = self._segmenter.advance(next(heard) if window else (), settled, turn)
-            segments += self._labelled(finals, np.frombuffer(step.audio, np.float32))
+            segments += self._labelled(finals, np.frombuffer(step.audio, np.float32), [window] if window else [])
         return segments
 
     def _transcribe(self, windows: Sequence[Window], turn: Turn) -> list[list[HeardWord]]:
@@ -160,6 +161,8 @@ class Stream:
         for window, words in zip(windows, decoded, strict=True):
             own, self._seam = self._seam.join(window, words, self._model.capabilities.word_time_error)
             joined.append(own)
+            if self.on_window:
+                self.on_window(window)
         self._draft = Draft(self._seam)
         return joined
 
@@ -173,9 +176,9 @@ class Stream:
             self._draft = Draft(seam, (*draft.words, *own), int(window.positions[window.stop // STEP]))
         return (*draft.words, *own, *seam.beyond)
 
-    def _labelled(self, finals: list[Segment], samples: np.ndarray) -> list[Segment]:
+    def _labelled(self, finals: list[Segment], samples: np.ndarray, windows: Sequence[Window]) -> list[Segment]:
         """The labeller hears the audio a step at a time too, so its labels do not depend on block sizes."""
         if self._labeller is None:
             return finals
-        self._labeller.hear(samples)
+        self._labeller.hear(samples, windows)
         return self._labeller.label(finals)

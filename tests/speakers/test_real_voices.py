@@ -10,19 +10,19 @@ import soundfile
 from click.testing import CliRunner
 
 from speechapp.cli.main import speechapp
+from speechapp.engine.parakeet.network import Parakeet
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.speakers.channels import moved
+from speechapp.recognition.speakers.labelling import FileLabeller
 from tests.batch.commands import Counted, contents
 from tests.clips import RATE
-from tests.speakers.voices import GUEST, HOST, INTERVIEW, VISITOR, talk
+from tests.speakers.voices import GUEST, HOST, INTERVIEW, ONE_WORD, VISITOR, talk
 from training.speakers.conversations import with_effort
 
 
 def label_speakers(model, segments, blocks, speakers):
-    labelling = model.labelling(segments, DecodingOptions(speakers=speakers))
-    for block in blocks:
-        labelling.feed(block)
-    return labelling.finish()
+    labeller = model.file_labeller(DecodingOptions(speakers=speakers))
+    return labeller.label([labeller.listen_again(segments, blocks)], speakers)
 
 
 @pytest.fixture(scope="module", params=["parakeet", "base_recognizer"], ids=["parakeet", "base"])
@@ -50,6 +50,23 @@ def test_a_segment_is_split_where_a_reply_comes_with_no_pause(request, name, blu
     *before, question, reply = model.transcribe(hasty.samples).segments
     joined = replace(question, words=question.words + reply.words)
     hasty.assert_labelled(label_speakers(model, [*before, joined], [hasty.samples], "auto"), blur)
+
+
+def test_a_file_is_encoded_once_and_a_second_reading_gives_the_same_embeddings(parakeet, monkeypatch):
+    def spy(owner, name):
+        original, calls = getattr(owner, name), []
+        monkeypatch.setattr(owner, name, lambda *arguments: calls.append(arguments) or original(*arguments))
+        return calls
+
+    encodings, labellings = spy(Parakeet, "states"), spy(FileLabeller, "label")
+    samples = talk((1, HOST[3], 3.5), (2, ONE_WORD)).samples
+    segments = parakeet.transcribe(samples).segments
+    plain = len(encodings)
+    parakeet.transcribe(samples, speakers="auto")
+    assert len(encodings) == 2 * plain
+    ((labeller, (first,), _),) = labellings
+    second = labeller.listen_again(segments, np.array_split(samples, 7))
+    assert np.array_equal(*(np.vstack([each.words for each in reading]) for reading in (first, second)))
 
 
 def test_labels_depend_on_neither_block_size_nor_level(model, unlabelled):

@@ -39,9 +39,8 @@ def remember(name="Linda"):
 def speakers_of(model, conversation, **options):
     """Each turn stands as one word, so no speech has to be recognised."""
     segments = sentences(*((start, end) for _, start, end in conversation.turns))
-    labelling = model.labelling(segments, DecodingOptions(speakers="auto", **options))
-    labelling.feed(conversation.samples)
-    return [segment.speaker for segment in labelling.finish()]
+    labeller = model.file_labeller(DecodingOptions(speakers="auto", **options))
+    return [each.speaker for each in labeller.label([labeller.listen_again(segments, [conversation.samples])], "auto")]
 
 
 def run(*arguments, status=0):

@@ -2,7 +2,7 @@
 
 Linear discriminant analysis gives a first head, and a margin loss improves it.
 
-python -m training.speakers.head VOICES CACHE assets/speaker-parakeet.safetensors
+python -m training.speakers.head VOICES READERS DATA CACHE assets/speaker-parakeet.safetensors
 """
 
 import argparse
@@ -17,30 +17,24 @@ from torch.nn import functional
 from speechapp.models.catalogue import find_source
 from speechapp.models.loading import load_network
 from speechapp.recognition.speakers.clustering import directions, sum_by_label
-from speechapp.recognition.speakers.embedding import HEAD_LAYERS
 from training.speakers.head_features import SPEEDS
 from training.speakers.scoring import equal_error_rate
-from training.speakers.voices import common_voice
+from training.speakers.voices import everyone
 
 DIMENSIONS = 128
 CANDIDATES = 384  # of the analysis's directions, which the margin loss may mix
 EPOCHS, BATCH = 4, 256
 MARGIN, SHARPNESS = 0.15, 20  # a stretch's own voice must win by this much of a cosine; the logits' scale
 JITTER = 0.3  # noise on the inputs, against their standard deviation
+ENGLISH_SHARE = 0.75  # of the centre. Off-centre, all who speak a language would sound alike
 SHRINKAGE = 0.2  # of the variation within a voice, towards its diagonal: there are few stretches for its size
 
 
 def read_means(cache: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each stretch's mean state, its number of frames and its speaker."""
-    means, frames, speakers = [], [], []
-    for path in sorted(cache.glob("*.npz")):
-        with np.load(path) as group:
-            for index, speaker in enumerate(group["speakers"]):
-                states = group[f"arr_{index}"].astype(np.float32)
-                means.append(states.mean(axis=0))
-                frames.append(len(states))
-                speakers.append(speaker)
-    return np.array(means, np.float64), np.array(frames, np.float64), np.array(speakers)
+    groups = [tuple(np.load(path).values()) for path in sorted(cache.glob("*.npz"))]
+    means, frames, speakers = map(np.concatenate, zip(*groups, strict=True))
+    return means.astype(np.float64), frames.astype(np.float64), speakers
 
 
 def less_group_means(rows: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -79,7 +73,8 @@ def fit(
     means: np.ndarray, frames: np.ndarray, speakers: np.ndarray, languages: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """A weight and a bias."""
-    weight, centre = discriminants(means, frames, speakers, languages), np.average(means, axis=0, weights=frames)
+    weight, is_english = discriminants(means, frames, speakers, languages), languages == "en"
+    centre = ENGLISH_SHARE * means[is_english].mean(axis=0) + (1 - ENGLISH_SHARE) * means[~is_english].mean(axis=0)
     weight = mix_by_margin((means - centre) @ weight.T, speakers) @ weight
     weight /= np.linalg.norm((means - centre) @ weight.T, axis=1).mean()
     return weight, -weight @ centre
@@ -94,10 +89,13 @@ def error_over_pairs(embeddings: np.ndarray, speakers: np.ndarray) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("voices", type=Path)
+    parser.add_argument("readers", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("cache", type=Path)
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
-    voices, (means, frames, speakers) = common_voice(arguments.voices), read_means(arguments.cache)
+    voices = everyone(arguments.voices, arguments.readers, arguments.data)
+    means, frames, speakers = read_means(arguments.cache)
     languages = np.array([voices[speaker // len(SPEEDS)].language for speaker in speakers])
     held_out = np.array([voices[speaker // len(SPEEDS)].held_out for speaker in speakers])
 
@@ -108,7 +106,7 @@ def main() -> None:
     )
     print(f"equal error rate on those: {error:.1f}%")
     fingerprint = load_network(find_source("parakeet")).fingerprint
-    about = {"version": "1", "layers": str(HEAD_LAYERS), "fingerprint": fingerprint}
+    about = {"version": "1", "fingerprint": fingerprint}
     tensors = {"head.weight": weight, "head.bias": bias}
     save_file(
         {name: np.ascontiguousarray(value, np.float16) for name, value in tensors.items()}, arguments.output, about

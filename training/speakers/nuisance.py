@@ -12,10 +12,9 @@ from safetensors.numpy import save_file
 from speechapp import Recognizer
 from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.speakers.clustering import directions
-from speechapp.recognition.speakers.phrases import Phrase
-from speechapp.transcript import Word
+from speechapp.transcript import Segment, Word
 from training.speakers.channels import through_a_channel
-from training.speakers.trials import OPTIONS
+from training.speakers.trials import embedded
 from training.speakers.voices import librispeech, read_noises, read_sound, without_pauses
 
 SECONDS, CHANNELS, RANK = 3, 6, 24  # of a stretch; for each reader; directions kept
@@ -36,14 +35,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with speech/ and noise/")
     parser.add_argument("output", type=Path)
     arguments, rng = parser.parse_args(), np.random.default_rng(6)
-    noises, phrase, heard = read_noises(arguments.data), Phrase((Word(" ", 0, SECONDS, 1),)), []
+    noises, segment, heard = read_noises(arguments.data), Segment((Word(" ", 0, SECONDS, 1),)), []
     for reader in librispeech(arguments.data / "speech"):
         speech = without_pauses(read_sound(reader.clips[0], 12))[-SECONDS * SAMPLE_RATE :]
         heard += [speech, *(through_a_channel(speech, noises, rng) for _ in range(CHANNELS - 1))]
     tensors = {}
     for model in ("parakeet", "base"):  # with the head, and without
-        embedder = Recognizer(model, threads=1).labelling((), OPTIONS).embedder
-        rows = np.vstack(embedder.embed([(phrase, samples.astype(np.float32)) for samples in heard]))
+        recognizer = Recognizer(model, threads=1)
+        rows = np.vstack([embedded(recognizer, [segment], samples.astype(np.float32))[0].words for samples in heard])
         tensors[f"axes.{rows.shape[1]}"] = axes_of(rows.reshape(-1, CHANNELS, rows.shape[1]))
     save_file(tensors, arguments.output, {"version": "1"})
 

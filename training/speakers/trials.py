@@ -38,7 +38,8 @@ class Trial:
         return [part for each in self.segments for part in labeller.label_embedded(each)]
 
 
-def embedded(recognizer: Recognizer, segments: Iterable[Segment], samples: np.ndarray) -> list[EmbeddedSegment]:
-    labelling = recognizer.labelling(segments, OPTIONS)
-    labelling.feed(samples)
-    return labelling.embedded()
+def embedded(
+    recognizer: Recognizer, segments: Iterable[Segment], samples: np.ndarray, live: bool = False
+) -> list[EmbeddedSegment]:
+    options = replace(OPTIONS, context="short" if live else "long")
+    return recognizer.file_labeller(options).listen_again(segments, [samples])

@@ -142,7 +142,7 @@ def main() -> None:
     parser.add_argument("--try", dest="settings", nargs="+", default=[])
     arguments = parser.parse_args()
     recognizer = Recognizer(arguments.model)
-    embedder = recognizer.labelling((), OPTIONS).embedder
+    embedder = recognizer.file_labeller(OPTIONS).embedder
 
     spoken = cached_conversations(arguments.voices, arguments.data, arguments.cache)
     heard = cached(

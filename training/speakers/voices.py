@@ -43,11 +43,17 @@ def common_voice(folder: Path) -> list[Voice]:
 
 
 def librispeech(folder: Path) -> list[Voice]:
-    """`folder` holds `<speaker>-<chapter>….opus`."""
+    """`folder` holds `<speaker>-<chapter>….opus`, or `.flac`."""
     clips = defaultdict(list)
-    for path in sorted(folder.glob("*.opus")):
+    for path in sorted([*folder.glob("*.opus"), *folder.glob("*.flac")]):
         clips[path.name.split("-")[0]].append(path)
     return [Voice(name, "en", tuple(paths)) for name, paths in clips.items()]
+
+
+def everyone(voices: Path, readers: Path, data: Path) -> list[Voice]:
+    """Common Voice and the readers, without those in `data`, on whom the thresholds are set."""
+    tried_on = {voice.name for voice in librispeech(data / "speech")}
+    return common_voice(voices) + [voice for voice in librispeech(readers) if voice.name not in tried_on]
 
 
 def read_table(path: Path) -> list[dict[str, str]]:

@@ -7,7 +7,7 @@ import numpy as np
 from speechapp.engine.kernels.packing import Linear
 from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.parakeet.conformer import ConformerLayer, conformer_layer
-from speechapp.engine.parakeet.features import LogMel, normalise
+from speechapp.engine.parakeet.features import LogMel
 from speechapp.engine.parakeet.subsampling import Subsampling
 from speechapp.engine.parakeet.transducer import Transducer
 
@@ -47,7 +47,3 @@ class Parakeet:
 
     def encode(self, features: Frames, work: Workspace) -> Frames:
         return self.finish(self.states(features, 0, work), 0, work)
-
-    def voice_states(self, window: np.ndarray, work: Workspace, layers: int) -> Frames:
-        """[frames, width] after the encoder's first layers, for a window long enough to have a frame."""
-        return self.states(normalise(self.log_mel(window, work)), layers, work)

@@ -1,27 +1,29 @@
 """Vectors that tell voices apart: the speaker network's, and beside them those of a head on Parakeet's encoder."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from itertools import pairwise
+from functools import cache, partial
 
 import numpy as np
 from safetensors.numpy import load_file
 
-from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.checkpoint import Tensors
 from speechapp.engine.kernels.packing import Linear
-from speechapp.engine.kernels.workspace import Frames, Workspace
+from speechapp.engine.kernels.workspace import Workspace
 from speechapp.engine.layers import project
 from speechapp.engine.scheduler import Turn
 from speechapp.engine.speaker.network import SpeakerNetwork
+from speechapp.engine.speaker.shape import DIMENSIONS
 from speechapp.recognition.speakers.clustering import Calibration
 from speechapp.recognition.speakers.phrases import Phrase
+from speechapp.recognition.speakers.timeline import Timeline
 from speechapp.recognition.speech_model import VoiceEncoder
+from speechapp.recognition.windows import Window
 from speechapp.storage import asset_path, digest
 
 NETWORK, HEAD, NUISANCE = "speaker.safetensors", "speaker-parakeet.safetensors", "speaker-nuisance.safetensors"
-HEAD_ENCODER, HEAD_LAYERS = "8beb1052e77b8987", 4  # a head knows one encoder's states, so it goes by the fingerprint
+HEAD_ENCODER = "8beb1052e77b8987"  # a head knows one encoder's states, so it goes by the fingerprint
 HEAD_SHARE = 0.65  # of an embedding's square length
+NO_FRAMES = Timeline(np.empty(0, np.int64), np.empty((0, DIMENSIONS), np.float16))
 
 # training/speakers/tune.py compares other values.
 ALONE = Calibration(noise_seconds=2.2, same_voice=0.9, same_person=0.72)
@@ -68,30 +70,34 @@ class Embedder:
         return digest(weights + asset_path(HEAD).read_bytes() + repr(HEAD_SHARE).encode() if self._encoder else weights)
 
     def embed(self, phrases: Sequence[tuple[Phrase, np.ndarray]]) -> list[np.ndarray]:
-        """[words, dimensions] for each phrase, which comes with the samples of its span."""
+        """The network's [words, dimensions] for each phrase, which comes with the samples of its span."""
         with self._turn() as turn:
             return turn.map(self._embed, phrases)
 
-    def _embed(self, heard: tuple[Phrase, np.ndarray], work: Workspace) -> np.ndarray:
-        phrase, samples = heard[0], at_usual_level(heard[1])
-        words = pool(self._network(samples, work), phrase)
+    def read(self, windows: Sequence[Window]) -> list[Timeline]:
+        """The head's frames, if there is a head. They cost next to nothing if the windows have been encoded."""
+        with self._turn() as turn:
+            return turn.map(partial(read_head, self._encoder), windows) if self._encoder else []
+
+    def with_head(self, words: np.ndarray, timeline: Timeline, phrase: Phrase) -> np.ndarray:
+        """The whole embeddings, from what `embed` and `read` gave."""
         if not self._encoder:
             return words
-        states = self._encoder.voice_states(samples, work, HEAD_LAYERS)
-        from_head = pool(project(states, load_head(), work, "speaker head"), phrase)
-        return np.hstack([from_head * HEAD_SHARE**0.5, words * (1 - HEAD_SHARE) ** 0.5])
+        return np.hstack([timeline.pool(phrase) * HEAD_SHARE**0.5, words * (1 - HEAD_SHARE) ** 0.5])
+
+    def _embed(self, heard: tuple[Phrase, np.ndarray], work: Workspace) -> np.ndarray:
+        phrase, frames = heard[0], self._network(at_usual_level(heard[1]), work)
+        starts, length = np.linspace(*phrase.span, len(frames), endpoint=False, retstep=True)
+        return Timeline(starts, frames, float(length)).pool(phrase)
+
+
+def read_head(encoder: VoiceEncoder, window: Window, work: Workspace) -> Timeline:
+    if (states := encoder.voice_states(window, work)) is None:
+        return NO_FRAMES
+    return Timeline.of_window(project(states, load_head(), work, "speaker head").astype(np.float16), window)
 
 
 def at_usual_level(samples: np.ndarray) -> np.ndarray:
     """So that a faint recording has the same voices as a loud one."""
     centred = samples - samples.mean()
     return centred / (2 * np.abs(centred).max() + np.float32(1e-12))
-
-
-def pool(frames: Frames, phrase: Phrase) -> np.ndarray:
-    """Share the frames out among the words. Two words meet in the middle of their gap, which may be inside a frame."""
-    first, last = (sample / SAMPLE_RATE for sample in phrase.span)
-    words = np.maximum.accumulate([first, *((a.end + b.start) / 2 for a, b in pairwise(phrase.words)), last])[:, None]
-    edges = np.linspace(first, last, len(frames) + 1)
-    overlap = np.minimum(words[1:], edges[1:]) - np.maximum(words[:-1], edges[:-1])
-    return np.einsum("wf,fd->wd", overlap.clip(0).astype(np.float32), frames)

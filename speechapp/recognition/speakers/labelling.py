@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.recent import RecentAudio
+from speechapp.engine.speaker.shape import DIMENSIONS
 from speechapp.recognition.options import MOST_SPEAKERS
 from speechapp.recognition.speakers.bisecting import part_voices
 from speechapp.recognition.speakers.changes import best_path, runs
+from speechapp.recognition.speakers.channels import label_channels
 from speechapp.recognition.speakers.clustering import (
     Groups,
     find_voices,
@@ -19,84 +22,56 @@ from speechapp.recognition.speakers.clustering import (
     sum_by_label,
     weighted,
 )
-from speechapp.recognition.speakers.embedding import Embedder
+from speechapp.recognition.speakers.embedding import NO_FRAMES, Embedder
 from speechapp.recognition.speakers.labels import speaker_name
+from speechapp.recognition.speakers.listening import EmbeddedSegment, Listener, listen_again, phrases_in
 from speechapp.recognition.speakers.naming import KnownVoices
-from speechapp.recognition.speakers.phrases import SHORTEST, Phrase, PhraseCutter, phrases_of
+from speechapp.recognition.speakers.phrases import SHORTEST, phrases_of
 from speechapp.recognition.speakers.sessions import join_sessions
-from speechapp.transcript import Segment, Word
+from speechapp.recognition.speakers.timeline import Timeline
+from speechapp.recognition.windows import Window, WindowSizes
+from speechapp.transcript import Segment
 
-BATCH = 32  # phrases that are shared out among the cores at once
 LIVE_MARGIN = 0.2  # further standard deviations for a new voice, since a live label cannot be taken back
 LIVE_PHRASES = 96  # the latest are kept one by one, and older ones are pooled
 LIVE_MEMORY = 90 * SAMPLE_RATE  # a final's first word is never older: twice the longest window and the longest segment
 
 
 @dataclass(frozen=True)
-class EmbeddedSegment:
-    segment: Segment
-    words: np.ndarray  # an embedding for each
-    phrases: Groups
+class FileLabeller:
+    """What the channels of one recording share."""
 
-    @classmethod
-    def of(cls, segment: Segment, phrases: Sequence[Phrase], embeddings: Sequence[np.ndarray]) -> Self:
-        sums = np.array([words.sum(axis=0) for words in embeddings])
-        return cls(segment, np.vstack(embeddings), Groups(sums, np.array([phrase.seconds for phrase in phrases])))
+    embedder: Embedder
+    known: KnownVoices
+    sizes: WindowSizes  # of the model that transcribes it
 
-    def path(self, voices: np.ndarray, last: tuple[Word, int] | None = None) -> np.ndarray:
-        return best_path(self.segment.words, self.words, voices, last)
+    def listener(self) -> Listener:
+        return Listener(self.embedder)
 
-    def split(
-        self, path: np.ndarray, voices: Groups, known: KnownVoices, names: dict[int, str], number: Callable[[int], int]
-    ) -> Iterator[Segment]:
-        """Where the speaker changes. A voice that has no name is called by its `number`."""
-        for voice, words in runs(path):
-            part, name = replace(self.segment, words=self.segment.words[words]), names.get(voice)
-            if name:
-                seconds = self.phrases.seconds.sum(keepdims=True) * len(part.words) / len(path)
-                said = weighted(Groups(self.words[words].sum(axis=0, keepdims=True), seconds))
-                name = None if known.strays(said, voices[voice : voice + 1]) else name
-            yield replace(part, speaker=name or speaker_name(number(voice)))
+    def listen_again(self, segments: Iterable[Segment], blocks: Iterable[np.ndarray]) -> list[EmbeddedSegment]:
+        return listen_again(self.embedder, self.sizes, segments, blocks)
 
-
-class Labelling:
-    """One pass over a transcript's 16 kHz audio from time 0, which holds no more of it than a batch of phrases."""
-
-    def __init__(
-        self, segments: Iterable[Segment], speakers: int | str, embedder: Embedder, known: KnownVoices
-    ) -> None:
-        self._speakers, self.embedder, self.known = speakers, embedder, known
-        self._segments = [(segment, phrases_of(segment)) for segment in segments]
-        self._cutter = PhraseCutter(phrase for _, phrases in self._segments for phrase in phrases)
-        self._batch: list[tuple[Phrase, np.ndarray]] = []
-        self._embeddings: dict[Phrase, np.ndarray] = {}
-
-    def feed(self, samples: np.ndarray) -> None:
-        for heard in self._cutter.feed(samples):
-            self._batch.append(heard)
-            if len(self._batch) == BATCH:
-                self._embed()
-
-    def finish(self) -> list[Segment]:
+    def label(self, channels: Sequence[list[EmbeddedSegment]], speakers: int | str) -> list[Segment]:
         """The same words, labelled and split where the speaker changes."""
-        return label_embedded(self.embedded(), self._speakers, self.known)
-
-    def embedded(self) -> list[EmbeddedSegment]:
-        self._batch += self._cutter.finish()
-        self._embed()
-        return [
-            EmbeddedSegment.of(segment, phrases, [self._embeddings[phrase] for phrase in phrases])
-            for segment, phrases in self._segments
-        ]
-
-    def _embed(self) -> None:
-        batch, self._batch = self._batch, []
-        self._embeddings.update(zip((phrase for phrase, _ in batch), self.embedder.embed(batch), strict=True))
+        return label_channels(channels, speakers, partial(label_embedded, known=self.known), self.known.names)
 
 
-def phrases_in(segments: Sequence[EmbeddedSegment]) -> Groups:
-    embeddings = np.vstack([each.phrases.embeddings for each in segments])
-    return Groups(embeddings, np.hstack([each.phrases.seconds for each in segments]))
+def split(
+    heard: EmbeddedSegment,
+    path: np.ndarray,
+    voices: Groups,
+    known: KnownVoices,
+    names: dict[int, str],
+    number: Callable[[int], int],
+) -> Iterator[Segment]:
+    """Where the speaker changes. A voice that has no name is called by its `number`."""
+    for voice, words in runs(path):
+        part, name = replace(heard.segment, words=heard.segment.words[words]), names.get(voice)
+        if name:
+            seconds = heard.phrases.seconds.sum(keepdims=True) * len(part.words) / len(path)
+            said = weighted(Groups(heard.words[words].sum(axis=0, keepdims=True), seconds))
+            name = None if known.strays(said, voices[voice : voice + 1]) else name
+        yield replace(part, speaker=name or speaker_name(number(voice)))
 
 
 def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str, known: KnownVoices) -> list[Segment]:
@@ -108,7 +83,7 @@ def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str, kno
     clusters = find_voices(phrases, known.calibration, fewest, most, min_separation(len(phrases)))
     voices = phrases.merged(join_sessions(phrases, part_voices(phrases, clusters, most), known.calibration, fewest))
     # A phrase that holds two voices blurs the one that it joined, so the voices are taken again from single words.
-    path = np.hstack([each.path(voices.embeddings) for each in segments])
+    path = np.hstack([best_path(each.segment.words, each.words, voices.embeddings) for each in segments])
     voices, refined = voices[np.unique(path)], sum_by_label(np.vstack([each.words for each in segments]), path)
     names, numbers = known.identify(voices), dict[int, int]()
 
@@ -117,8 +92,8 @@ def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str, kno
 
     labelled, last = list[Segment](), None
     for each in segments:
-        path = each.path(refined, last)
-        labelled += each.split(path, voices, known, names, number)
+        path = best_path(each.segment.words, each.words, refined, last)
+        labelled += split(each, path, voices, known, names, number)
         last = each.segment.words[-1], int(path[-1])
     return labelled
 
@@ -134,22 +109,25 @@ class LiveLabeller:
         self._most = speakers if isinstance(speakers, int) else MOST_SPEAKERS
         self._embedder, self._known = embedder, known
         self._numbers: dict[int, int] = {}  # of the labels that have been shown with no name
-        self._audio = RecentAudio()
+        self._audio, self._timeline = RecentAudio(), NO_FRAMES
         self._phrases = 0
         self._pool: Groups | None = None
         self._given = np.zeros((0, self._most))  # [group of the pool, label]: the seconds that were labelled so
 
-    def hear(self, samples: np.ndarray) -> None:
-        """Take the stream's next 16 kHz samples."""
+    def hear(self, samples: np.ndarray, windows: Sequence[Window]) -> None:
+        """Take the stream's next 16 kHz samples, and the windows that close with them."""
         self._audio.add(self._audio.end, samples.astype(np.float32))
         self._audio.forget_before(self._audio.end - LIVE_MEMORY)
+        if windows:
+            self._timeline = Timeline.joined([self._timeline.since(self._audio.start), *self._embedder.read(windows)])
 
     def label(self, finals: Iterable[Segment]) -> list[Segment]:
-        labelled = []
+        labelled, embedder = [], self._embedder
         for final in finals:
             phrases = phrases_of(final)
-            embeddings = self._embedder.embed([(phrase, self._audio.between(*phrase.span)) for phrase in phrases])
-            labelled += self.label_embedded(EmbeddedSegment.of(final, phrases, embeddings))
+            alone = embedder.embed([(phrase, self._audio.between(*phrase.span)) for phrase in phrases])
+            whole = [embedder.with_head(words, self._timeline, own) for words, own in zip(alone, phrases, strict=True)]
+            labelled += self.label_embedded(EmbeddedSegment.of(final, phrases, whole))
             self._audio.forget_before(round((final.words[-1].start - SHORTEST) * SAMPLE_RATE))
         return labelled
 
@@ -162,7 +140,7 @@ class LiveLabeller:
         pooled = max(0, len(pool) - LIVE_PHRASES)
         clusters = part_voices(pool, clusters, self._most, pooled)
         voices = pool.merged(clusters)
-        path = final.path(voices.embeddings)
+        path = best_path(final.segment.words, final.words, voices.embeddings)
 
         given = np.vstack([self._given, np.zeros((len(final.phrases), self._most))])
         labels = inherit_labels(sum_by_label(given, clusters), path.tolist())
@@ -177,7 +155,7 @@ class LiveLabeller:
         def number(voice: int) -> int:
             return self._numbers.setdefault(labels[voice], len(self._numbers))
 
-        return list(final.split(path, voices, self._known, self._known.identify(voices), number))
+        return list(split(final, path, voices, self._known, self._known.identify(voices), number))
 
     @property
     def state(self) -> tuple[Any, ...]:
@@ -185,11 +163,15 @@ class LiveLabeller:
         audio = self._audio.between(self._audio.start, self._audio.end)
         arrays = () if self._pool is None else (self._pool.embeddings, self._pool.seconds, self._given)
         counts = self._phrases, tuple(self._numbers)
-        return self._audio.start, audio.tobytes(), counts, *(array.tobytes() for array in arrays)
+        heard = audio.tobytes(), self._timeline.starts.tobytes(), self._timeline.frames.tobytes()
+        return self._audio.start, heard, counts, *(array.tobytes() for array in arrays)
 
     @state.setter
     def state(self, state: tuple[Any, ...]) -> None:
-        start, audio, (self._phrases, numbered), *arrays = state
+        start, (audio, starts, frames), (self._phrases, numbered), *arrays = state
+        self._timeline = Timeline(
+            np.frombuffer(starts, np.int64), np.frombuffer(frames, np.float16).reshape(-1, DIMENSIONS)
+        )
         self._numbers = {label: number for number, label in enumerate(numbered)}
         self._audio = RecentAudio()
         self._audio.add(start, np.frombuffer(audio, np.float32))

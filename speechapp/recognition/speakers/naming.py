@@ -1,8 +1,10 @@
 """Which voices of a recording are those of remembered people. A wrong name is worse than none."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -12,13 +14,17 @@ from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.speakers import store
 from speechapp.recognition.speakers.clustering import Calibration, Groups, directions, weighted
 from speechapp.recognition.speakers.embedding import Embedder, without_channel
-from speechapp.recognition.speakers.phrases import MARGIN, Phrase
-from speechapp.transcript import Word
+from speechapp.recognition.speakers.listening import EmbeddedSegment, Listener, phrases_in
+from speechapp.recognition.speakers.phrases import MARGIN
+from speechapp.recognition.windows import Window
+from speechapp.transcript import Segment, Word
 
 # training/speakers/tune.py compares other values of these.
 NAME_MARGIN = 1.0  # standard deviations by which a voice must pass the threshold, so a short one has to match better
 MIN_LEAD = 0.03  # of the best person's cosine over the next one's
 MAX_STRAY = 0.5  # standard deviations by which some words may lie off a named voice, and still carry its name
+
+WINDOW = 20 * SAMPLE_RATE  # about so much of a remembered voice is encoded at once
 
 
 @dataclass(frozen=True)
@@ -62,8 +68,14 @@ class KnownVoices:
 
 def _embed(path: Path, embedder: Embedder) -> np.ndarray:
     """The seconds, and then the embedding."""
-    phrases = store.read_phrases(path)
-    seconds = np.array([len(samples) / SAMPLE_RATE for samples in phrases])
-    spans = [Phrase((Word(" ", MARGIN, length - MARGIN, 1),)) for length in seconds.tolist()]
-    heard = weighted(Groups(np.vstack(embedder.embed(list(zip(spans, phrases, strict=True)))), seconds))
-    return np.hstack([heard.seconds.sum(), heard.embeddings.sum(axis=0)])
+    phrases, heard = store.read_phrases(path), list[EmbeddedSegment]()
+    for rows in np.array_split(np.arange(len(phrases)), math.ceil(sum(map(len, phrases)) / WINDOW)):
+        samples = np.concatenate([phrases[row] for row in rows])
+        edges = np.cumsum([0, *(len(phrases[row]) / SAMPLE_RATE for row in rows)]).tolist()
+        listener = Listener(embedder)
+        listener.expect(Segment((Word(" ", start + MARGIN, end - MARGIN, 1),)) for start, end in pairwise(edges))
+        listener.windows.append(Window.of(samples))
+        listener.feed(samples)
+        heard += listener.finish()
+    voice = weighted(phrases_in(heard))
+    return np.hstack([voice.seconds.sum(), voice.embeddings.sum(axis=0)])

@@ -1,5 +1,6 @@
 """The stretches of a transcript that are heard alone, to tell whose voice they are in."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -39,17 +40,21 @@ class Phrase:
 
 
 class PhraseCutter:
-    """Takes 16 kHz audio from time 0, and gives each phrase with its samples. It holds one phrase and one block."""
+    """Takes 16 kHz audio from time 0, and gives each phrase with its samples."""
 
-    def __init__(self, phrases: Iterable[Phrase]) -> None:
-        self._unheard = deque(sorted(phrases, key=lambda phrase: phrase.span))
-        self._audio = RecentAudio()
+    def __init__(self, phrases: Iterable[Phrase] = ()) -> None:
+        self._unheard, self._audio = deque[Phrase](), RecentAudio()
+        self.expect(phrases)
 
-    def feed(self, samples: np.ndarray) -> Iterator[tuple[Phrase, np.ndarray]]:
+    def expect(self, phrases: Iterable[Phrase]) -> None:
+        self._unheard = deque(sorted([*self._unheard, *phrases], key=lambda phrase: phrase.span))
+
+    def feed(self, samples: np.ndarray, keep_from: float = math.inf) -> Iterator[tuple[Phrase, np.ndarray]]:
+        """Phrases that are expected later may start at the position `keep_from`, or after it."""
         self._audio.add(self._audio.end, samples)
         while self._unheard and self._unheard[0].span[1] <= self._audio.end:
             yield (phrase := self._unheard.popleft()), self._audio.between(*phrase.span)
-        self._audio.forget_before(self._unheard[0].span[0] if self._unheard else self._audio.end)
+        self._audio.forget_before(int(min(keep_from, self._unheard[0].span[0] if self._unheard else self._audio.end)))
 
     def finish(self) -> Iterator[tuple[Phrase, np.ndarray]]:
         """Those that reach past the end of the audio."""

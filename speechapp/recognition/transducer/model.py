@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from speechapp.engine.kernels.workspace import Workspace
+from speechapp.engine.kernels.workspace import Frames, Workspace
 from speechapp.engine.parakeet.network import Parakeet
 from speechapp.engine.scheduler import Turn
 from speechapp.languages.codes import EUROPEAN
@@ -35,11 +36,12 @@ class TransducerModel:
             languages=stated_languages or writable_languages(network.pieces),
             windows={"short": SHORT, "long": LONG},
             word_time_error=4 * network.frame_samples,
-            voices=network,
+            voices=self,
             language_check=partial(foreign_odds, self._head) if self._head else None,
         )
         self._vocabulary = Vocabulary(network.pieces, network.transducer.blank, network.frame_samples)
-        self._gate = load_gate(network)
+        self.fingerprint, self._gate = network.fingerprint, load_gate(network)
+        self._early_states: WeakKeyDictionary[Window, Frames] = WeakKeyDictionary()  # the gate's
 
     def encode(self, windows: Sequence[Window], turn: Turn, gate: bool = True) -> list[Encoded | None]:
         return turn.map(partial(self._encode, gated=gate), windows)
@@ -54,6 +56,12 @@ class TransducerModel:
             self.network, encode, self._vocabulary, hints, options.language if options.language in EUROPEAN else None
         )
 
+    def voice_states(self, window: Window, work: Workspace) -> Frames | None:
+        if (states := self._early_states.pop(window, None)) is not None:
+            return states
+        features = window_features(window.samples, self.network.log_mel, work)
+        return None if features is None else self.network.states(features, self._gate.depth if self._gate else 0, work)
+
     def _encode(self, window: Window, work: Workspace, gated: bool) -> Encoded | None:
         """None if the gate hears no speech in the window's own audio. That is known after a sixth of the layers."""
         network, gate, samples = self.network, self._gate, window.samples
@@ -62,7 +70,7 @@ class TransducerModel:
             return None
         taps = self._head.taps if self._head else {}
         read = readouts(network, features, [(gate.depth if gate else 0, None), *taps.items()], work)
-        states = next(read)
+        self._early_states[window] = states = next(read).copy()
         odds = gate.speech_odds(states, work) if gate else np.full(len(states), POSSIBLE_SPEECH)
         speech = SpeechFrames(odds, network.frame_samples, drops_words=gated and gate is not None)
         if not speech.any_from(window.first):
