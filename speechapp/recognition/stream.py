@@ -108,8 +108,7 @@ class Stream:
         windows = self._cutter.flush(AudioStep(self._now, rest.tobytes()))
         self._now, self._rest = end, rest[:0]
         with self._scheduler.turn(self.priority) as turn:
-            heard = [word for words in self._transcribe(windows, turn) for word in words]
-            words = [replace(word, start=min(word.start, end - 1), end=min(word.end, end)) for word in heard]
+            words = _ending_by(end, [word for words in self._transcribe(windows, turn) for word in words])
             finals = self._segmenter.advance(words, words[-1].end if words else 0, turn) + self._segmenter.flush(turn)
         return segments + self._labelled(finals, rest, windows)
 
@@ -174,7 +173,7 @@ class Stream:
         own, seam = draft.seam.join(window, words, self._model.capabilities.word_time_error)
         if window.stop < len(window.samples):
             self._draft = Draft(seam, (*draft.words, *own), int(window.positions[window.stop // STEP]))
-        return (*draft.words, *own, *seam.beyond)
+        return _ending_by(self._now + len(self._rest), (*draft.words, *own, *seam.beyond))
 
     def _labelled(self, finals: list[Segment], samples: np.ndarray, windows: Sequence[Window]) -> list[Segment]:
         """The labeller hears the audio a step at a time too, so its labels do not depend on block sizes."""
@@ -182,3 +181,8 @@ class Stream:
             return finals
         self._labeller.hear(samples, windows)
         return self._labeller.label(finals)
+
+
+def _ending_by(end: int, words: Sequence[HeardWord]) -> list[HeardWord]:
+    """A word may have been placed in the silence that pads the audio."""
+    return [replace(word, start=min(word.start, end - 1), end=min(word.end, end)) for word in words]

@@ -109,16 +109,13 @@ class WindowCutter:
 
     def flush(self, rest: AudioStep) -> list[Window]:
         """Close the open window. `rest` holds the samples that are not yet a whole step."""
-        sizes, in_speech, windows = self.sizes, self.quiet < PAUSE, []
-        if in_speech and len(self.steps) - self.start + PADDING >= sizes.longest:
+        sizes, windows = self.sizes, []
+        if self.quiet < PAUSE and len(self.steps) - self.start + PADDING >= sizes.longest:
             windows.append(self._close_full())
         end, own = len(self.steps), self.steps[self.cut :]
         is_silent = own and own[-1].is_steady and len(own) <= STEADY_STEPS and len(rest.audio) < len(own[-1].audio) / 2
         if (own or rest.audio) and not is_silent:
-            window = self._window(self._filled_start(end), self.cut, end, rest=rest)
-            padding = np.full(in_speech * PADDING * STEP, window.samples.mean(dtype=np.float64), np.float32)
-            samples = np.concatenate([window.samples, padding])
-            windows.append(replace(window, samples=samples, stop=len(samples)))
+            windows.append(self._padded(self._window(self._filled_start(end), self.cut, end, rest=rest)))
         self._move_on(end, in_speech=False)
         self.quiet = WindowCutter.quiet
         return windows
@@ -130,12 +127,16 @@ class WindowCutter:
             return self._window(self.start, self.cut, end, rest=rest)
         since = max(since, (self.sound_start or 0) - LEAD_IN * STEP)
         first = max(self.cut, sum(step.position < since for step in self.steps))
-        start, latest = (
-            max(self._context_start(first, sizes.draft_context), end + 1 - sizes.longest),
-            end - sizes.margin,
-        )
+        start = max(self._context_start(first, sizes.draft_context), end + 1 + PADDING - sizes.longest)
+        latest = end - sizes.margin
         stop = self._quietest(latest - sizes.draft // 3, latest) if end - first > sizes.draft else None
-        return self._window(start, first, end, stop, rest)
+        return self._padded(self._window(start, first, end, stop, rest))  # a word then shows 0.1 s sooner
+
+    def _padded(self, window: Window) -> Window:
+        """With silence after it, if it ends in speech."""
+        padding = np.full((self.quiet < PAUSE) * PADDING * STEP, window.samples.mean(dtype=np.float64), np.float32)
+        samples = np.concatenate([window.samples, padding])
+        return replace(window, samples=samples, stop=window.stop if window.stop < len(window.samples) else len(samples))
 
     def _close_full(self) -> Window:
         latest = len(self.steps) - (PAUSE_MARGIN if self.quiet > PAUSE else self.sizes.margin)

@@ -218,6 +218,7 @@ def test_partials_follow_a_long_sentence_with_no_word_lost_or_doubled(parakeet):
     for block in np.array_split(NO_PAUSE[: 8 * RATE], 8):
         assert not stream.feed(block)
         partial = stream.partial()
+        assert partial.end <= stream.seconds
     assert plain(partial).split()[:24] == text_of("no_pause").split()[:24]
 
 

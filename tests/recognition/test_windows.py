@@ -13,7 +13,7 @@ from speechapp.recognition.endpointing import STEP, AudioStep, Endpointer
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.seams import Seam
 from speechapp.recognition.transducer.model import LONG, SHORT
-from speechapp.recognition.windows import Window, WindowCutter
+from speechapp.recognition.windows import PADDING, Window, WindowCutter
 from speechapp.text.words import HeardWord
 from tests.clips import RATE, samples_of
 
@@ -69,6 +69,14 @@ def test_a_long_window_is_cut_in_the_best_pause_and_leaves_out_silence():
     window = cut(samples, LONG)[0]
     assert 25 < window.positions[-1] / RATE < 25.8
     assert len(window.samples) / RATE < 24.9
+
+
+def test_a_partial_in_speech_hears_silence_after_its_last_sample():
+    speech, cutter = samples_of("no_pause")[: 2 * RATE], WindowCutter(SHORT)
+    assert not any(map(cutter.add, Endpointer().judge(speech, 0)))
+    window = cutter.draft(0, AudioStep(len(speech), b""))
+    heard, padding = np.split(window.samples, [-PADDING * STEP])
+    assert speech.tobytes().endswith(heard.tobytes()) and not np.ptp(padding) and window.stop == len(window.samples)
 
 
 def test_silence_makes_no_window():
