@@ -15,7 +15,8 @@ from benchmarks.sets import print_row, samples_of
 from benchmarks.whisper_peer import load_whisper
 from speechapp import Recognizer
 from speechapp.audio import SAMPLE_RATE
-from speechapp.jobs.scoring import read_manifest, score
+from speechapp.jobs.manifest import read_manifest
+from speechapp.jobs.scoring import score
 
 
 def ours(model: str, threads: int, speakers: str | None = None) -> Callable[[np.ndarray], str]:

@@ -41,7 +41,7 @@ from benchmarks.latency import load, room_noise
 from benchmarks.machine import cpu_name
 from speechapp import Recognizer
 from speechapp.audio import SAMPLE_RATE
-from speechapp.jobs.scoring import read_manifest
+from speechapp.jobs.manifest import read_manifest
 
 LOOPBACK = "127.0.0.1"
 PATIENCE = 120  # seconds, for any one reply

@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from speechapp.cli.options import Command
+from speechapp.formats.layout import Layout
 from speechapp.formats.reading_speed import ALPHABETIC
-from speechapp.formats.writers import ALL, FORMATS, Layout
+from speechapp.formats.writers import ALL, FORMATS
 from speechapp.jobs.batch.outputs import OutputOptions
 
 

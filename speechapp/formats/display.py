@@ -1,10 +1,6 @@
-"""Times and users' text as a terminal shows them."""
+"""Users' text as a terminal shows it."""
 
 import re
-
-from speechapp.times import clock, duration
-
-__all__ = ["clock", "duration", "printable"]
 
 # Control characters, line separators, the marks that reorder a line, and the halves of a pair that no encoding takes.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

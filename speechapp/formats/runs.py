@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from speechapp.errors import SpeechappError
-from speechapp.formats.display import duration
 from speechapp.formats.json_format import note_fields, segment_fields, segment_from_fields
+from speechapp.times import duration
 from speechapp.transcript import Note, Segment
 
 VERSION = 1  # new types and fields do not raise it, since a reader passes over those that it does not know

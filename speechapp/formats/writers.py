@@ -15,8 +15,6 @@ from speechapp.formats.written_cues import fast_cues_note
 from speechapp.storage import replacing
 from speechapp.transcript import Transcript, milliseconds
 
-__all__ = ["ALL", "FORMATS", "Layout", "find_format", "render", "render_text", "save", "speed_note", "spreadsheet_cell"]
-
 DEFAULT_LAYOUT = Layout()
 FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 

@@ -9,8 +9,9 @@ from speechapp.audio.files import probe
 from speechapp.errors import UnreadableAudioError
 from speechapp.jobs.batch.tasks import Event, Failed, Finished, Selection, Task
 from speechapp.jobs.batch.threads import run_here
+from speechapp.jobs.manifest import read_manifest
 from speechapp.jobs.model_options import ModelOptions
-from speechapp.jobs.scoring import read_manifest, score, wer_by_language
+from speechapp.jobs.scoring import score, wer_by_language
 from speechapp.progress import Progress
 from speechapp.recognition.options import DecodingOptions
 from speechapp.transcript import Transcript

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from speechapp.errors import SpeechappError
-from speechapp.jobs.manifest import read_manifest
 from speechapp.languages.codes import ENGLISH, short_code
 
 try:
@@ -13,8 +12,6 @@ try:
     from whisper_normalizer.english import EnglishTextNormalizer
 except ImportError as error:
     raise SpeechappError('scoring needs the eval extra: pip install "speechapp[eval]"') from error
-
-__all__ = ["error_rate", "read_manifest", "score", "wer_by_language"]
 
 _WORD_AND_MARKS = re.compile(r"\w+(?:['’]\w+)*\W*")
 _ARABIC_VOWEL_MARKS = re.compile("[\u064b-\u0652]")

@@ -16,7 +16,7 @@ from textual.worker import get_current_worker
 from speechapp.audio.devices import Device, input_devices
 from speechapp.audio.microphone import Microphone
 from speechapp.errors import SpeechappError
-from speechapp.formats.display import clock, duration, printable
+from speechapp.formats.display import printable
 from speechapp.formats.runs import Record, Rename, Scratch, Title
 from speechapp.jobs.live.events import Event, Finished, Hearing, Notice, Partial, Ready, Status
 from speechapp.jobs.live.interrupts import Interrupts
@@ -25,6 +25,7 @@ from speechapp.jobs.live.run_text import RunText
 from speechapp.models.catalogue import SPEECH_MODELS, find_source, is_here
 from speechapp.models.choice import chosen_model, save_choice
 from speechapp.progress import Step
+from speechapp.times import clock, duration
 from speechapp.transcript import Note, Segment, Transcript
 from speechapp.tui.dialogs import ChoiceDialog, HelpDialog, RenameDialog, TextDialog
 from speechapp.tui.status import BEHIND_SECONDS, StatusLine

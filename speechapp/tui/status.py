@@ -6,9 +6,10 @@ from textual.content import Content
 from textual.reactive import var
 from textual.widgets import Static
 
-from speechapp.formats.display import clock, duration, printable
+from speechapp.formats.display import printable
 from speechapp.jobs.live.events import Status
 from speechapp.progress import Step
+from speechapp.times import clock, duration
 
 METER_CELLS = 15
 METER_RANGE_DB = 60

@@ -17,10 +17,11 @@ from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
-from speechapp.formats.display import clock, printable
+from speechapp.formats.display import printable
 from speechapp.formats.paragraphs import note_label, with_notes
 from speechapp.formats.runs import Entry, Gap
 from speechapp.jobs.review.cursor import UNSURE
+from speechapp.times import clock
 from speechapp.transcript import Note, Segment
 from speechapp.tui.wrapping import wrap
 

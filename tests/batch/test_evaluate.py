@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from speechapp import SpeechappError
-from speechapp.jobs.scoring import read_manifest, score, wer_by_language
+from speechapp.jobs.manifest import read_manifest
+from speechapp.jobs.scoring import score, wer_by_language
 from tests.batch.commands import put
 from tests.files.media import HELLO, words_of
 

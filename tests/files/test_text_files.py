@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechapp import SpeechappError
-from speechapp.formats.display import clock, printable
+from speechapp.formats.display import printable
 from speechapp.formats.text_files import read_text
+from speechapp.times import clock
 
 
 @pytest.mark.parametrize("text", ["Søren", "José\nZoë\n", "Déjà vu à côté\n", "It’s “fine” – €20 a day…", "naïve", ""])

@@ -10,7 +10,8 @@ from click.testing import CliRunner
 
 from speechapp import Transcript
 from speechapp.cli.main import speechapp
-from speechapp.formats.writers import ALL, Layout, render, render_text
+from speechapp.formats.layout import Layout
+from speechapp.formats.writers import ALL, render, render_text
 from speechapp.transcript import Note
 from tests.formats.speech import STYLED_ASS, said
 

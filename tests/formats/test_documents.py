@@ -7,7 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from speechapp import SpeechappError, Transcript
-from speechapp.formats.writers import Layout, render
+from speechapp.formats.layout import Layout
+from speechapp.formats.writers import render
 from speechapp.transcript import Note
 from tests.formats.speech import said
 

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speechapp import Segment, Transcript, Word
+from speechapp.formats.layout import Layout
 from speechapp.formats.shifting import with_cue_times
-from speechapp.formats.writers import Layout, render_text
+from speechapp.formats.writers import render_text
 from tests.files.media import PICTURE, ffmpeg
 from tests.formats.speech import said
 

@@ -4,8 +4,9 @@ import json
 import pytest
 
 from speechapp import SpeechappError, Transcript
+from speechapp.formats.layout import Layout
 from speechapp.formats.text_files import read_text
-from speechapp.formats.writers import Layout, render_text
+from speechapp.formats.writers import render_text
 from tests.formats.speech import said
 
 

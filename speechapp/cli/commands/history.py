@@ -10,8 +10,9 @@ import click
 from speechapp.cli.output import formats_option
 from speechapp.cli.terminal.console import complain, print_text
 from speechapp.errors import SpeechappError
-from speechapp.formats.display import clock, printable
+from speechapp.formats.display import printable
 from speechapp.formats.writers import FORMATS, render_text, save
+from speechapp.times import clock
 
 if TYPE_CHECKING:
     from speechapp.formats.runs import Entry, Header

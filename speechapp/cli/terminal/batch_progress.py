@@ -14,9 +14,10 @@ from rich.text import Text
 
 from speechapp.cli.terminal.console import complain, message_line
 from speechapp.cli.terminal.loading_bar import loading_progress
-from speechapp.formats.display import clock, printable
+from speechapp.formats.display import printable
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Task
 from speechapp.progress import Step
+from speechapp.times import clock
 
 SETTLING_SECONDS = 3  # until the first windows are done, audio is only being gathered, and the speed means nothing
 

@@ -9,7 +9,8 @@ from typing import NoReturn
 import click
 
 from speechapp.formats.display import printable
-from speechapp.formats.writers import FORMATS, Layout, render, render_text
+from speechapp.formats.layout import Layout
+from speechapp.formats.writers import FORMATS, render, render_text
 from speechapp.transcript import Transcript
 
 STDERR = 2

@@ -8,12 +8,12 @@ from contextlib import ExitStack, suppress
 from speechapp.cli.terminal.console import complain, discard_output, print_text
 from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.formats import runs
-from speechapp.formats.display import clock, duration
 from speechapp.formats.runs import Gap, Scratch
 from speechapp.jobs.live.events import Event, Finished, Hearing, Notice, Partial, Ready, Status
 from speechapp.jobs.live.interrupts import Interrupts
 from speechapp.jobs.live.run import LiveRun
 from speechapp.progress import Progress, Step
+from speechapp.times import clock, duration
 from speechapp.transcript import Segment
 
 POLL_SECONDS = 0.1

@@ -12,10 +12,11 @@ from typing import Literal
 import msgspec
 
 from speechapp.errors import SpeechappError
+from speechapp.formats.layout import Layout
 from speechapp.formats.migrations import current_batch_record, migrate_results
 from speechapp.formats.private_files import RECORDS, cached_checkpoint, recording_at, remember_recording
 from speechapp.formats.readers import read_transcript
-from speechapp.formats.writers import FORMATS, Layout, render
+from speechapp.formats.writers import FORMATS, render
 from speechapp.jobs.batch.origin import Origin, digest_values
 from speechapp.storage import digest, is_read_only, remove_drafts, replacing
 from speechapp.transcript import Transcript

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.pcm import Samples
 from speechapp.errors import SpeechappError
-from speechapp.formats.display import duration
 from speechapp.formats.migrations import with_speakers
 from speechapp.formats.runs import Gap, Header, Record
 from speechapp.jobs.live.autosave import Autosave
@@ -24,6 +23,7 @@ from speechapp.jobs.live.options import LiveOptions
 from speechapp.jobs.live.saved_runs import RunInUseError, SavedRun, saved_runs
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.models.catalogue import find_source, is_here
+from speechapp.times import duration
 from speechapp.transcript import Segment
 
 if TYPE_CHECKING:

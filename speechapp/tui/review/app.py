@@ -14,7 +14,7 @@ from textual.content import Content
 from textual.message import Message
 
 from speechapp.errors import SpeechappError
-from speechapp.formats.display import clock, printable
+from speechapp.formats.display import printable
 from speechapp.formats.reading_speed import characters_per_second
 from speechapp.jobs.review.cursor import UNSURE, Cursor, is_fast_cue, next_unsure, word_at
 from speechapp.jobs.review.documents import Document, NeedsCopyError, RunDocument, TranscriptFile
@@ -22,7 +22,7 @@ from speechapp.jobs.review.editor import Editor
 from speechapp.jobs.review.listening import Listening
 from speechapp.jobs.review.recordings import Transcribed, Transcription
 from speechapp.progress import Step
-from speechapp.times import timestamp
+from speechapp.times import clock, timestamp
 from speechapp.transcript import Transcript, milliseconds
 from speechapp.tui.dialogs import ChoiceDialog, RenameDialog, TextDialog
 from speechapp.tui.review.dialogs import CopyDialog, HelpDialog, ReplaceDialog, SegmentEditor, SpeakerDialog
