@@ -2,6 +2,7 @@
 
 CuPy makes the context, loads code and owns the memory. Launches, products and uploads are called through ctypes, since
 CuPy lets go of the GIL for each: beside a busy Python thread it then takes 5 ms to get it back, and a batch has 600.
+The handle for cuBLAS is made that way too, since CuPy's may belong to another version of the library on the machine.
 """
 
 import ctypes
@@ -9,8 +10,8 @@ import struct
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from ctypes import c_int, c_longlong, c_size_t, c_uint, c_void_p
+from contextlib import contextmanager
+from ctypes import byref, c_int, c_longlong, c_size_t, c_uint, c_void_p
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -86,12 +87,14 @@ class CudaDevice:
         self.enter()
         with self._errors():
             properties = cupy.cuda.runtime.getDeviceProperties(index)
-            self._handle = cupy.cuda.cublas.create()
-            cupy.cuda.cublas.setMathMode(self._handle, NO_REDUCED_PRECISION_SUMS)
-        weakref.finalize(self, _close, cupy.cuda, self._handle, self._allocated).atexit = False
         self.name, self._capability = properties["name"].decode(), (properties["major"], properties["minor"])
 
         driver, cublas = ctypes.PyDLL(DRIVER_LIBRARY), ctypes.PyDLL(load_nvidia_dynamic_lib("cublas").abs_path)
+        self._handle, context = c_void_p(), c_void_p()
+        _check(driver.cuCtxGetCurrent(byref(context)), "finding the context", OUT_OF_MEMORY)
+        _check(cublas.cublasCreate_v2(byref(self._handle)), "starting cuBLAS", CUBLAS_OUT_OF_MEMORY)
+        weakref.finalize(self, _close, driver, cublas, context, self._handle, self._allocated).atexit = False
+        _check(cublas.cublasSetMathMode(self._handle, NO_REDUCED_PRECISION_SUMS), "cuBLAS", CUBLAS_OUT_OF_MEMORY)
         self._launch, self._upload, self._clear = driver.cuLaunchKernel, driver.cuMemcpyHtoD_v2, driver.cuMemsetD8_v2
         self._launch.argtypes = [c_void_p, *[c_uint] * 7, c_void_p, c_void_p, c_void_p]
         self._upload.argtypes = [c_void_p, c_void_p, c_size_t]
@@ -166,16 +169,18 @@ class CudaDevice:
         try:
             yield
         except RuntimeError as error:  # as all of CuPy's are
-            if any(name in str(error) for name in ("MemoryAllocation", "OUT_OF_MEMORY", "ALLOC_FAILED")):
+            if any(name in str(error) for name in ("MemoryAllocation", "OUT_OF_MEMORY")):
                 raise GpuMemoryError from error
             raise GpuError(str(error)) from error
 
 
-def _close(cuda: Any, handle: int, allocated: set[int]) -> None:
-    with suppress(RuntimeError):  # a GPU that has failed frees nothing
+def _close(driver: ctypes.CDLL, cublas: ctypes.CDLL, context: c_void_p, handle: c_void_p, allocated: set[int]) -> None:
+    """On whichever thread drops the device, whose own context may be another GPU's. Failures are of no use here."""
+    if not driver.cuCtxPushCurrent_v2(context):
         for ptr in allocated:
-            cuda.runtime.free(ptr)
-        cuda.cublas.destroy(handle)
+            driver.cuMemFree_v2(c_void_p(ptr))
+        cublas.cublasDestroy_v2(handle)
+        driver.cuCtxPopCurrent_v2(byref(c_void_p()))
 
 
 def word_formats(signature: Signature) -> Iterator[str]:
