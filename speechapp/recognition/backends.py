@@ -57,6 +57,8 @@ class Backend:
             packed = replace(packed, network=self._checked(packed, self._gpu))
         except Exception as error:  # the compiler's and the driver's errors too
             self._gpu.forget_weights()
+            if not self.uses_gpu:  # a GPU that fails with the first model is not trusted with another
+                self._gpu = None
             self._give_up(error)
             return read(precision)
         self.uses_gpu = True

@@ -17,6 +17,7 @@ from speechapp.engine.kernels.workspace import Workspace
 from speechapp.jobs import doctor
 from speechapp.jobs.batch.plan import BatchOptions
 from speechapp.jobs.model_options import ModelOptions
+from speechapp.models.packed_file import Packed
 from speechapp.progress import no_progress
 from speechapp.recognition import backends
 from speechapp.recognition.transducer.readouts import readouts
@@ -110,6 +111,19 @@ def test_a_model_of_odd_widths_or_too_little_memory_means_the_cpu(stand_in, tmp_
     seeded.parakeet(tmp_path)
     stand_in.capacity = 10**8
     assert Recognizer(tmp_path, 1).backend == "cpu" and "memory is full" in caplog.text
+
+
+def test_a_gpu_that_fails_with_the_first_model_gets_no_other(stand_in, tmp_path, monkeypatch):
+    def read(precision):
+        asked.append(precision)
+        return Packed("ParakeetForTDT", network)
+
+    backend, network, asked = backends.Backend("auto"), seeded.parakeet(tmp_path), []
+    with monkeypatch.context() as patch:
+        patch.setattr(twins, "softmax", failing(GpuError("a launch failed")))
+        backend.load(read, "int8")
+    assert backend.load(read, "int8").network is network
+    assert (asked, backend.uses_gpu, backend.failure) == (["float32", "int8", "int8"], False, "a launch failed")
 
 
 def test_a_window_that_overflows_float16_is_encoded_by_the_cpu(tmp_path):
