@@ -15,10 +15,9 @@ test test-slow: $(VENV)/installed-for-tests
 	-$(BIN)/speechapp models fetch large base parakeet whisper-tiny
 	CUDA_VISIBLE_DEVICES= $(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "$(MARKS)"
 
-# On a machine with an NVIDIA GPU. The benchmark's options go in ARGS.
+# On a machine with an NVIDIA GPU. The benchmark's options go in ARGS. It runs even if a test fails.
 gpu: $(VENV)/installed-for-gpu
-	$(BIN)/python -m pytest tests/cuda
-	$(BIN)/python -m benchmarks.gpu $(ARGS)
+	$(BIN)/python -m pytest tests/cuda; status=$$?; $(BIN)/python -m benchmarks.gpu $(ARGS) && exit $$status
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -31,7 +30,8 @@ $(VENV)/installed-for-tests: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[test]"
 	touch $@
 
-# Later releases of torch are built for CUDA 13, whose wheels cannot be installed beside the extra's.
+# Later releases of torch are built for CUDA 13, whose wheels cannot be installed beside the extra's. The toolkit is
+# the one that this release needs, which pip would otherwise search for by downloading one torch after another.
 $(VENV)/installed-for-gpu: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[cuda,test,train]" "torch<2.10" py-cpuinfo
+	$(BIN)/python -m pip install --quiet --editable ".[cuda,test,train]" torch==2.9.1 cuda-toolkit==12.8.1 py-cpuinfo
 	touch $@

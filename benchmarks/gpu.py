@@ -1,6 +1,6 @@
 """Parakeet on a GPU: its encoder against PyTorch's, an archive from start to end, and word errors against the CPU's.
 
-python -m benchmarks.gpu [--manifest FILE…] [--hours 10] [--jobs 1 8] [--random-weights]
+python -m benchmarks.gpu [--manifest FILE…] [--hours 10] [--jobs 1 8 16] [--random-weights]
 
 The archive is made of the manifests' recordings, or with none of the synthetic clips in recordings/.
 """
@@ -47,6 +47,7 @@ WINDOW_SECONDS, FILE_SECONDS = 30, 600
 BATCHES = (1, 8, 32)
 WARM_UPS, TURNS = 2, 7
 TORCH_DEVICE = "cuda"
+JOBS = (1, 8, 16)  # each has its own weights and batches on the GPU, so one for each core may not fit there
 
 
 def save_random_parakeet(folder: Path) -> None:
@@ -113,8 +114,8 @@ def time_encoders(model: str, speech: np.ndarray) -> None:
         row(count)
 
 
-def time_archive(model: str, speech: np.ndarray, hours: float, jobs: Sequence[int], folder: Path) -> None:
-    """The whole command, from its start to its exit, on FLAC files that all differ. The caches are warm."""
+def time_archive(model: str, speech: np.ndarray, hours: float, jobs: Sequence[int], folder: Path) -> list[str]:
+    """The whole command, on FLAC files that all differ, with warm caches. Returns what the runs that failed said."""
     count, size = max(1, round(hours * 3600 / FILE_SECONDS)), FILE_SECONDS * SAMPLE_RATE
     (audio := folder / "audio").mkdir()
 
@@ -125,6 +126,7 @@ def time_archive(model: str, speech: np.ndarray, hours: float, jobs: Sequence[in
         list(pool.map(write, range(count)))
     print()
     print_row(f"{count} files of {FILE_SECONDS} s: --jobs", "Seconds", "Times real time", heading=True)
+    failures = []
     for number in jobs:
         options = [
             f"--model={model}",
@@ -134,9 +136,11 @@ def time_archive(model: str, speech: np.ndarray, hours: float, jobs: Sequence[in
         ]
         command, began = [sys.executable, "-m", "speechapp", "transcribe", str(audio), *options], time.perf_counter()
         if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
-            sys.exit(result.stderr)
+            failures.append(f"--jobs {number}: {result.stderr}")
+            continue
         seconds = time.perf_counter() - began
         print_row(number, seconds, round(count * FILE_SECONDS / seconds))
+    return failures
 
 
 def compare_errors(model: str, manifests: Sequence[Path]) -> None:
@@ -153,7 +157,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--manifest", type=Path, nargs="*", default=[])
     parser.add_argument("--hours", type=float, default=10)
-    parser.add_argument("--jobs", type=int, nargs="+", default=sorted({1, max(1, default_threads() // 2)}))
+    parser.add_argument("--jobs", type=int, nargs="+", default=sorted({min(each, default_threads()) for each in JOBS}))
     parser.add_argument("--random-weights", action="store_true", help="where the checkpoint cannot be had")
     options = parser.parse_args()
 
@@ -169,17 +173,18 @@ def main() -> None:
             print("With random weights, which have no speech gate and give no word errors.")
             save_random_parakeet(folder / "model")
             model = str(folder / "model")
-        Recognizer(model, backend="cuda").transcribe(
-            speech[: WINDOW_SECONDS * SAMPLE_RATE]
-        )  # packs, compiles and checks
+        # This packs, compiles and checks.
+        Recognizer(model, backend="cuda").transcribe(speech[: WINDOW_SECONDS * SAMPLE_RATE])
         if torch.cuda.is_available():
             time_encoders(model, speech)
             torch.cuda.empty_cache()
         else:
             print(f"PyTorch {torch.__version__} sees no GPU, so the encoders are not compared.")
-        time_archive(model, speech, options.hours, options.jobs, folder)
+        failures = time_archive(model, speech, options.hours, options.jobs, folder)
         if options.manifest and not options.random_weights:
             compare_errors(model, options.manifest)
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":
