@@ -68,6 +68,12 @@ class Scheduler:
                 self._queue.remove(lease)
                 self._grant()
 
+    def interrupt(self) -> None:
+        """Whoever has a core or waits for one gets a CancelledError, before the next kernel."""
+        with self._lock:
+            for lease in reversed(self._queue.copy()):
+                self.give_up_core(lease, cancel=True)
+
     def end(self, lease: "Lease") -> None:
         with self._lock:
             self.give_up_core(lease)

@@ -48,7 +48,7 @@ class Originals:
             return copies[-1]
         number = int(copies[-1].stem.rpartition("-")[2]) + 1 if copies else 1
         copy = self.prepared() / f"{kind}-{number}{self.path.suffix}"
-        _write_privately(copy, content)
+        write_privately(copy, content)
         return copy
 
     def prepared(self) -> Path:
@@ -110,7 +110,7 @@ def cached_checkpoint(checkpoint: Path) -> Path:
 def move_to_cache(checkpoint: Path) -> None:
     """A finished file's checkpoint holds its whole text, from which another format can be written."""
     with suppress(OSError):
-        _write_privately(cached_checkpoint(checkpoint), checkpoint.read_bytes())
+        write_privately(cached_checkpoint(checkpoint), checkpoint.read_bytes())
     with suppress(OSError):
         checkpoint.unlink()
 
@@ -123,10 +123,10 @@ def expire_checkpoints() -> None:
 
 
 def _write_path(file: Path, path: Path) -> None:
-    _write_privately(file, json.dumps({"version": VERSION, "path": str(path.resolve())}).encode())
+    write_privately(file, json.dumps({"version": VERSION, "path": str(path.resolve())}).encode())
 
 
-def _write_privately(path: Path, content: bytes) -> None:
+def write_privately(path: Path, content: bytes) -> None:
     make_private(path.parent)
     with replacing(path, mode=0o600, tidy=False) as draft:
         draft.write_bytes(content)

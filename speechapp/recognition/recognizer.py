@@ -210,6 +210,10 @@ class Recognizer:
         """How many callers it takes to keep the engine busy, if each has one window."""
         return self._scheduler.under_way
 
+    def interrupt(self) -> None:
+        """Cancel the work of every thread that is in the engine now."""
+        self._scheduler.interrupt()
+
     def open_stream(
         self, options: DecodingOptions, sample_rate: int = SAMPLE_RATE, *, from_file: bool = False
     ) -> Stream:

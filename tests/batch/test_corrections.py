@@ -97,3 +97,15 @@ def test_the_cached_copy_of_a_transcript_is_private_and_expires(editor, run):
     os.utime(copy, (0, 0))
     run(*JOB)
     assert not copy.exists()
+
+
+@pytest.mark.parametrize("flags", ["--overwrite", "--speakers 1", "--verbatim"])
+def test_a_job_that_stops_hides_no_text_beside_results_that_were_finished(flags, run, model, monkeypatch):
+    def stop(*arguments):
+        raise KeyboardInterrupt
+
+    put("in/a.flac")
+    run(*JOB)
+    monkeypatch.setattr("speechapp.jobs.batch.outputs.Outputs.write", stop)
+    assert run(*JOB, *flags.split()).exit_code == 130
+    assert files_with("morning") == ["a.docx", "a.json", "a.txt"]

@@ -38,3 +38,12 @@ def test_a_bad_table_stops_the_job_before_any_work(run, model):
 def test_python_takes_a_dict(base_recognizer):
     transcript = base_recognizer.transcribe(HELLO, clean=True, replacements={"good morning": "hi"})
     assert transcript.text.startswith("Hi")
+
+
+def test_an_earlier_output_that_keeps_a_name_is_pointed_out(run):
+    put("in/a.flac")
+    Path("names.csv").write_text("morning,day\n")
+    run(*JOB[:4], "-f", "txt,srt")
+    assert [line.split(": ")[1] for line in run(*JOB).stderr.splitlines()[:-1]] == [str(Path("out/a.srt"))]
+    run(*JOB, "-f", "srt")
+    assert run(*JOB).stderr == "1 already done.\n"

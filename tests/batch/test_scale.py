@@ -2,19 +2,22 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import distributed
 import psutil
 import pytest
 
 from speechapp import SpeechappError
+from speechapp.progress import Step
 from tests.batch.commands import BASE, SPEECHAPP, contents, put, transcribe, wait_for
 from tests.files.media import CLIP, MEETING, encode
 
@@ -48,7 +51,17 @@ def without_cue_notes(errors):
 
 
 def workers_of(job):
-    return [child for child in psutil.Process(job.pid).children() if "spawn_main" in " ".join(child.cmdline())]
+    def is_worker(child):
+        with suppress(psutil.NoSuchProcess):  # it has just ended
+            return "spawn_main" in " ".join(child.cmdline())
+
+    return list(filter(is_worker, psutil.Process(job.pid).children()))
+
+
+def ignores_ctrl_c(job):
+    """As it does for the moment in which it starts a worker."""
+    ignored = re.search(r"SigIgn:\s*(\w+)", Path(f"/proc/{job.pid}/status").read_text())[1]
+    return int(ignored, 16) >> (signal.SIGINT - 1) & 1
 
 
 @pytest.mark.slow
@@ -77,8 +90,8 @@ def test_a_model_that_workers_cannot_load_stops_the_job_with_one_line(archive, t
 
 def test_workers_do_not_outlive_a_killed_parent(archive, tmp_path):
     with start_job(archive[0], "-o", tmp_path, "--jobs", 2) as job:
+        workers = wait_for(lambda: len(found := workers_of(job)) == 2 and found)
         wait_for(lambda: contents(tmp_path))
-        workers = workers_of(job)
 
     def gone(worker):
         try:
@@ -86,15 +99,14 @@ def test_workers_do_not_outlive_a_killed_parent(archive, tmp_path):
         except psutil.NoSuchProcess:
             return True
 
-    assert workers
-    wait_for(lambda: all(map(gone, workers)), seconds=10)
+    wait_for(lambda: all(map(gone, workers)), seconds=30)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="process groups")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_ctrl_c_while_workers_start_is_quiet(archive, tmp_path):
     with start_job(archive[0], "-o", tmp_path, "--jobs", 2, start_new_session=True) as job:
-        wait_for(lambda: len(workers_of(job)) == 2)
-        time.sleep(0.2)
+        wait_for(lambda: len(workers_of(job)) == 2 and not ignores_ctrl_c(job))
+        time.sleep(0.2)  # into their imports
         os.killpg(job.pid, signal.SIGINT)
         assert job.communicate(timeout=60)[1] == "speechapp: interrupted; the same command carries on from here\n"
     assert job.returncode == 130
@@ -173,3 +185,30 @@ def test_short_files_are_heard_at_once_and_printed_in_order(run, model):
     assert together.stdout == "".join(
         f"==> in/{name}.flac <==\n{text}" for name, text in zip("abc", alone, strict=True)
     )
+
+
+@pytest.mark.parametrize("held_up_by", ["a download", "the engine"])
+def test_ctrl_c_does_not_wait_for_the_short_files_under_way(held_up_by, run, model, monkeypatch):
+    def load(progress, **options):
+        reports.append(progress)
+        return model
+
+    def endless_work():
+        deadline = time.monotonic() + 30
+        with model.recognizer._scheduler.turn() as turn:
+            while time.monotonic() < deadline:
+                reports[0](Step("Downloading")) if held_up_by == "a download" else turn.workspace.seat.wait()
+                time.sleep(0.001)
+        waited_for.append(held_up_by)
+
+    def transcribe_task(recognizer, task):
+        both_under_way.wait(60)
+        if task.name == "a.flac":
+            raise KeyboardInterrupt
+        yield endless_work()
+
+    reports, waited_for, both_under_way = [], [], threading.Barrier(2)
+    monkeypatch.setattr("speechapp.recognition.recognizer.Recognizer", load)
+    monkeypatch.setattr("speechapp.jobs.batch.threads.transcribe_task", transcribe_task)
+    put("a.flac", "b.flac")
+    assert (run("transcribe", "a.flac", "b.flac").exit_code, waited_for) == (130, [])

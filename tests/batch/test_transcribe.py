@@ -235,14 +235,14 @@ def test_documents_pictures_and_subtitles_are_no_failures(run):
 
 @pytest.mark.parametrize("step", ["plan.probe", "transcription.Recording", "outputs.Outputs.write"])
 def test_an_unexpected_error_fails_only_its_own_file(step, run, monkeypatch):
-    real, errors = pkgutil.resolve_name(f"speechapp.jobs.batch.{step}"), [ValueError("odd")]
+    real = pkgutil.resolve_name(f"speechapp.jobs.batch.{step}")
 
-    def failing_once(*arguments, **options):
-        if errors:
-            raise errors.pop()
-        return real(*arguments, **options)
+    def failing_for_one(subject, *arguments, **options):
+        if "a.flac" in str(subject):
+            raise ValueError("odd")
+        return real(subject, *arguments, **options)
 
-    monkeypatch.setattr(f"speechapp.jobs.batch.{step}", failing_once)
+    monkeypatch.setattr(f"speechapp.jobs.batch.{step}", failing_for_one)
     put("a.flac", "b.flac")
     result = run("transcribe", "a.flac", "b.flac", "-o", "out")
     assert (result.exit_code, list(contents("out"))) == (1, ["b.txt"])

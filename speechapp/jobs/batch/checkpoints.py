@@ -1,11 +1,13 @@
 """How far a file has come. It is a cache: one that cannot be used is ignored, and the work is done again."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
 
 from speechapp.formats.migrations import transcript_in_first_checkpoint
+from speechapp.formats.private_files import write_privately
 from speechapp.jobs.batch.outputs import write_atomically
 from speechapp.recognition.pipeline import Checkpoint
 from speechapp.transcript import Transcript
@@ -26,6 +28,7 @@ class SavedWork:
 class CheckpointFile:
     path: Path
     key: str  # a digest of the input and of the options that change what is heard
+    in_cache: bool = False  # of this machine, and not beside the outputs
 
     def load(self) -> SavedWork:
         try:
@@ -38,4 +41,9 @@ class CheckpointFile:
         return saved if (saved.key, saved.version) == (self.key, VERSION) else SavedWork()
 
     def save(self, work: SavedWork) -> None:
-        write_atomically(self.path, msgspec.msgpack.encode(replace(work, key=self.key)))
+        content = msgspec.msgpack.encode(replace(work, key=self.key))
+        if self.in_cache:
+            with suppress(OSError):  # a cache that is full or read-only does not stop the job
+                write_privately(self.path, content)
+        else:
+            write_atomically(self.path, content)

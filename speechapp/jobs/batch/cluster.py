@@ -52,8 +52,9 @@ def run_on_cluster(
         client.subscribe_topic(topic, lambda event: news.put(Advanced(event[1]["name"], event[1]["seconds"])))
         running = {}
         for index, task in enumerate(tasks):
+            checkpoints = None if task.checkpoints and task.checkpoints.in_cache else task.checkpoints
             # Bound here, or Dask would search the task's fields for graphs of its own.
-            work = functools.partial(_work, task, model, topic)
+            work = functools.partial(_work, replace(task, checkpoints=checkpoints), model, topic)
             future = client.submit(work, key=f"{topic}-{index}", retries=RETRIES, priority=-index)
             running[future] = task.name
             future.add_done_callback(news.put)

@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -14,7 +14,7 @@ import msgspec
 from speechapp.errors import SpeechappError
 from speechapp.formats.layout import Layout
 from speechapp.formats.migrations import current_batch_record, migrate_results
-from speechapp.formats.private_files import RECORDS, cached_checkpoint, recording_at, remember_recording
+from speechapp.formats.private_files import RECORDS, recording_at, remember_recording
 from speechapp.formats.readers import read_transcript
 from speechapp.formats.writers import FORMATS, render
 from speechapp.jobs.batch.origin import Origin, digest_values
@@ -96,6 +96,10 @@ class Outputs:
         return self.stem.parent / RECORDS / f"{self.stem.name}.wip"
 
     @property
+    def were_written(self) -> bool:
+        return _record_path(self.stem).exists()
+
+    @property
     def is_before_auto(self) -> bool:
         return _read_record(self.stem).before_auto
 
@@ -146,11 +150,15 @@ class Outputs:
             if place != self.origin.fingerprint:  # which stands for the place of what came through a pipe
                 remember_recording(place, self.origin.fingerprint, self.input_path)
 
-    def fetch_checkpoint(self) -> None:
-        """Bring back the one that was moved to the cache when these outputs were finished."""
-        with suppress(OSError):
-            if self._entries() and not self.checkpoint_path.exists():
-                write_atomically(self.checkpoint_path, cached_checkpoint(self.checkpoint_path).read_bytes())
+    def made_otherwise(self) -> list[Path]:
+        """The outputs that are not asked for now, and were made with other options."""
+        return [
+            self.path(name)
+            for name, entry in self._entries().items()
+            if entry.settings not in (None, self._settings(name, entry.layout))
+            and name not in self.options.formats
+            and self.path(name).exists()
+        ]
 
     def write(self, transcript: Transcript, layouts: Mapping[str, Layout] | None = None) -> None:
         """Write the pending formats, or else those of a `Rewrite`."""

@@ -15,7 +15,7 @@ from speechapp.formats.migrations import ALWAYS_DIGESTED, DEFAULT_MODELS_BEFORE_
 from speechapp.formats.private_files import cached_checkpoint, move_to_cache, path_digest
 from speechapp.formats.readers import read_transcript
 from speechapp.formats.writers import FORMATS
-from speechapp.jobs.batch.checkpoints import CheckpointFile, SavedWork
+from speechapp.jobs.batch.checkpoints import CheckpointFile
 from speechapp.jobs.batch.inputs import Input, find_inputs
 from speechapp.jobs.batch.origin import Origin, digest_values, fingerprint
 from speechapp.jobs.batch.outputs import (
@@ -33,10 +33,8 @@ from speechapp.jobs.model_options import ModelOptions
 from speechapp.models.catalogue import AUTO, BASE, LARGE, find_source, folder_stamp
 from speechapp.progress import Progress, Step, no_progress
 from speechapp.recognition.options import DecodingOptions, with_command_hints
-from speechapp.recognition.pipeline import Checkpoint
-from speechapp.recognition.speakers.channels import moved
 from speechapp.recognition.speakers.store import voices_stamp
-from speechapp.storage import digest, make_private
+from speechapp.storage import digest
 
 # What lies beside recordings in a real folder. If one of these is not audio, that is no failure.
 DOCUMENTS = "csv doc docx epub htm html key md mobi numbers odp ods odt pages pdf ppt pptx rst rtf tex xls xlsx xps"
@@ -167,48 +165,45 @@ def _without_clashes(plan: Plan, sources: list[Input]) -> list[Input]:
 
 def _add_task(plan: Plan, source: Input, info: AudioInfo) -> None:
     options, selection = plan.options, plan.options.selection
-    channels, checkpoints = _passes(source, info, selection), None
-    if stem := options.output.stem(source.relative):
-        checkpoints = _plan_outputs(plan, source, stem, len(channels))
-        if checkpoints is None:
-            return
+    channels = _passes(source, info, selection)
+    end = min(filter(None, (info.seconds, selection.end)), default=None)
+    seconds = end and max(0, end - selection.start) * len(channels)
+    whole = Task(source.name, source.path.absolute(), selection, options.hearing(), channels, seconds)
+    task = replace(whole, afresh=options.output.overwrite, dictation=options.dictation)
+    stem = options.output.stem(source.relative)
+    if not (needed := _plan_outputs(plan, source, stem, task) if stem else task):
+        return
     if info.tracks > 1 and selection.track is None:
         plan.notes.append(f"{source.name}: using audio track {info.track} of {info.tracks}; --track N picks another")
     if selection.split_channels and info.channels == 1:
         cure = "--speakers auto tells the voices in one channel apart"
         plan.notes.append(f"{source.name}: warning: it is mono, so --split-channels does nothing; {cure}")
-    end = min(filter(None, (info.seconds, selection.end)), default=None)
-    seconds = end and max(0, end - selection.start) * len(channels)
-    task = Task(source.name, source.path.absolute(), selection, options.hearing(), channels, seconds, checkpoints)
-    plan.tasks.append(replace(task, afresh=options.output.overwrite, dictation=options.dictation))
+    plan.tasks.append(needed)
 
 
-def _plan_outputs(plan: Plan, source: Input, stem: Path, passes: int) -> CheckpointFile | None:
-    """Where the file's checkpoints go, or None if there is nothing left for a model to do."""
+def _plan_outputs(plan: Plan, source: Input, stem: Path, task: Task) -> Task | None:
+    """The task with what it starts from, or None if there is nothing left for a model to do."""
     contents = fingerprint(source.path)
     name, place = (source.name, contents) if source.piped else (source.path.name, path_digest(source.path))
     outputs = Outputs(stem, Origin(name, place, contents), plan.options.output, source.path)
     options = _with_model_of(outputs, plan.options)
     stamp = _model_stamp(options.model, _made_with(outputs, options))
     outputs = plan.outputs[source.name] = _made_with(outputs, options, stamp)
-    # A stream's state holds its last words as they were heard, names and all, so it may not lie beside the results.
-    is_private = bool(options.decoding.replacements)
-    path = cached_checkpoint(outputs.checkpoint_path) if is_private else outputs.checkpoint_path
-    checkpoints = CheckpointFile(path.absolute(), digest_values(contents, options.hearing_digest(stamp)))
     outputs.remember_input()
+    # A checkpoint has the words as they were heard, so it may not lie beside results that are rid of some of them.
+    if in_cache := bool(options.decoding.replacements) or outputs.were_written:
+        move_to_cache(outputs.checkpoint_path)
+    for path in outputs.made_otherwise() if options.decoding.replacements else ():
+        plan.notes.append(f"{path}: warning: it may still have what --replace removes; add its format to -f")
     unlabelled = _made_with(outputs, _without_speakers(options), stamp).rewrite() if options.decoding.speakers else None
-    if unlabelled and unlabelled.is_current:
-        labelling = _label_json(plan, source, checkpoints, passes, is_corrected=bool(unlabelled.corrections))
-        if labelling:
-            return labelling
+    if unlabelled and unlabelled.is_current and (labelling := _labelling(outputs, task)):
+        plan.outputs[source.name] = labelling
+        return replace(task, saved_words=outputs.path("json").absolute())
     rewrite = outputs.rewrite()
     if rewrite is None and outputs.pending():
-        if is_private:
-            make_private(path.parent)
-        else:
-            outputs.fetch_checkpoint()
-        return checkpoints
-    move_to_cache(outputs.checkpoint_path)
+        path = cached_checkpoint(outputs.checkpoint_path) if in_cache else outputs.checkpoint_path
+        key = digest_values(contents, options.hearing_digest(stamp))
+        return replace(task, checkpoints=CheckpointFile(path.absolute(), key, in_cache))
     for path in rewrite.left_alone if rewrite else ():
         plan.notes.append(f"{path}: left alone, as it is your own; it lacks the changes in {stem.name}.json")
     if rewrite and rewrite.layouts:
@@ -220,24 +215,14 @@ def _plan_outputs(plan: Plan, source: Input, stem: Path, passes: int) -> Checkpo
     return None
 
 
-def _label_json(
-    plan: Plan, source: Input, checkpoints: CheckpointFile, passes: int, is_corrected: bool
-) -> CheckpointFile | None:
-    """A finished checkpoint with the JSON's words, corrections and all, so that only speakers are left to find."""
-    outputs = plan.outputs[source.name]
+def _labelling(outputs: Outputs, task: Task) -> Outputs | None:
+    """The outputs of a task that only gives speakers to the JSON's words, corrections and all, if that will do."""
     saved, transcript = digest(outputs.path("json").read_bytes()), read_transcript(outputs.path("json"))
-    if passes > 1 or plan.options.dictation or any(segment.speaker for segment in transcript.segments):
+    if len(task.channels) > 1 or task.dictation or any(segment.speaker for segment in transcript.segments):
         return None
     formats = tuple(dict.fromkeys([*outputs.options.formats, "json"]))
     outputs = replace(outputs, options=replace(outputs.options, formats=formats), labelled_json=saved)
-    if not outputs.pending():
-        return None
-    plan.outputs[source.name] = outputs
-    if is_corrected:  # its words must never pass for what was heard
-        checkpoints = replace(checkpoints, key=saved)
-    heard = tuple(moved(segment, -plan.options.selection.start) for segment in transcript.segments)
-    checkpoints.save(SavedWork(Checkpoint((heard,), seconds=heard[-1].end if heard else 0, peak=1)))
-    return checkpoints
+    return outputs if outputs.pending() else None
 
 
 def _made_with(outputs: Outputs, options: BatchOptions, model_stamp: str | None = None) -> Outputs:

@@ -30,6 +30,7 @@ class Task:
     checkpoints: CheckpointFile | None = None
     afresh: bool = False  # transcribe it again, even if its checkpoint is finished
     dictation: bool = False
+    saved_words: Path | None = None  # a JSON transcript that stands for what is heard, so that only speakers are found
 
     @property
     def keeps_its_segments(self) -> bool:

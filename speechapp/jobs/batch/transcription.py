@@ -6,9 +6,11 @@ from contextlib import closing
 
 from speechapp.audio.recordings import Recording
 from speechapp.errors import SpeechappError, UnknownLanguageError, UnreadableAudioError
+from speechapp.formats.readers import read_transcript
 from speechapp.jobs.batch.checkpoints import SavedWork
 from speechapp.jobs.batch.tasks import Advanced, Event, Failed, Finished, Task
-from speechapp.recognition.pipeline import Models, Transcription
+from speechapp.recognition.pipeline import Checkpoint, Models, Transcription
+from speechapp.recognition.speakers.channels import moved
 from speechapp.recognition.speakers.store import voices_stamp
 from speechapp.transcript import Transcript
 
@@ -41,7 +43,7 @@ def _transcribe(recognizer: Models, task: Task) -> Iterator[Event]:
     recording = Recording(
         task.name, task.path, track=wanted.track, start=wanted.start, end=wanted.end, channels=task.channels
     )
-    transcription = Transcription(recognizer, recording, task.decoding, task.dictation, _load(task).checkpoint)
+    transcription = Transcription(recognizer, recording, task.decoding, task.dictation, _starting_point(task))
     resumed_at, next_checkpoint = transcription.seconds, time.monotonic() + CHECKPOINT_SECONDS
     with closing(transcription.steps()) as steps:
         for segments in steps:
@@ -52,6 +54,13 @@ def _transcribe(recognizer: Models, task: Task) -> Iterator[Event]:
     if file and not transcription.lacks_a_model:
         file.save(SavedWork(transcription.checkpoint(), transcription.transcript, _finishing_options(task)))
     yield Finished(task.name, transcription.transcript, transcription.seconds - resumed_at, transcription.lacks_a_model)
+
+
+def _starting_point(task: Task) -> Checkpoint:
+    if task.saved_words is None:
+        return _load(task).checkpoint
+    heard = tuple(moved(segment, -task.selection.start) for segment in read_transcript(task.saved_words).segments)
+    return Checkpoint((heard,), seconds=heard[-1].end if heard else 0, peak=1)
 
 
 def _load(task: Task) -> SavedWork:
