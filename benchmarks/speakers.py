@@ -25,10 +25,9 @@ from benchmarks.sets import Bench, print_row, samples_of
 from speechapp import Recognizer, Segment
 from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.options import DecodingOptions
-from speechapp.recognition.speakers.channels import moved
 from speechapp.recognition.speakers.naming import KnownVoices
 from speechapp.recognition.speakers.voices import remember_speaker
-from training.speakers.conversations import Conversation
+from training.speakers.conversations import Conversation, joined
 from training.speakers.scoring import NameTally, Tally, Truth, truth_by_alignment
 from training.speakers.trials import Trial, embedded
 from training.speakers.voices import read_table
@@ -42,7 +41,6 @@ AUTO = DecodingOptions(speakers="auto")
 
 @dataclass(frozen=True)
 class Utterance:
-    reader: str
     chapter: str
     spoken: Conversation
 
@@ -57,20 +55,10 @@ def transcribed(bench: Bench, name: str) -> Iterator[tuple[Path, Conversation]]:
         yield path, Conversation(samples_of(row), heard.segments, truth)
 
 
-def joined(utterances: Iterable[Utterance]) -> Conversation:
-    """One after another. Each was recognised alone, but their voices are heard in the whole."""
-    parts, segments, truth = [], [], {}
-    for utterance in utterances:
-        segments += (own := [moved(each, sum(map(len, parts)) / SAMPLE_RATE) for each in utterance.spoken.segments])
-        truth |= {word: Truth(utterance.reader) for each in own for word in each.words}
-        parts.append(utterance.spoken.samples)
-    return Conversation(np.concatenate(parts), tuple(segments), truth)
-
-
 def conversation(readers: Mapping[str, list[Utterance]], size: int, rng: np.random.Generator) -> Conversation:
     chosen = [readers[reader] for reader in rng.permutation(sorted(readers))[:size]]
     turns = [own[index] for own in chosen for index in rng.permutation(len(own))[:UTTERANCES]]
-    return joined(turns[index] for index in rng.permutation(len(turns)))
+    return joined(turns[index].spoken for index in rng.permutation(len(turns)))
 
 
 def labelled(recognizer: Recognizer, spoken: Conversation, known: KnownVoices, live: bool = False) -> list[Segment]:
@@ -81,7 +69,11 @@ def known_to(recognizer: Recognizer, lessons: Mapping[str, Sequence[Utterance]])
     """Each reader is remembered as `voices add` does it, from their lesson's first 30 s, in a folder that then goes."""
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, SPEECHAPP_DATA=folder):
         for reader, lesson in lessons.items():
-            soundfile.write(path := Path(folder, "lesson.wav"), (spoken := joined(lesson)).samples, SAMPLE_RATE)
+            soundfile.write(
+                path := Path(folder, "lesson.wav"),
+                (spoken := joined(each.spoken for each in lesson)).samples,
+                SAMPLE_RATE,
+            )
             said = spoken.segments
             cut = (replace(each, words=tuple(w for w in each.words if w.end < LESSON_SECONDS)) for each in said)
             remember_speaker(reader, path, (each for each in cut if each.words))
@@ -107,7 +99,7 @@ def print_speakers(bench: Bench, recognizer: Recognizer, readers: Mapping[str, l
     for size in range(1, 9):
         tally = scored(recognizer, (conversation(readers, size, rng) for _ in range(TRIALS)))
         print(f"{size} readers: counted right in {tally.right_counts} of {TRIALS}, WDER {tally.wder:.1f}")
-    pairs = scored(recognizer, map(joined, combinations((own[0] for own in readers.values()), 2)))
+    pairs = scored(recognizer, map(joined, combinations((own[0].spoken for own in readers.values()), 2)))
     print(f"2 readers with an utterance each: counted right in {pairs.right_counts} of {pairs.recordings}")
 
 
@@ -168,7 +160,7 @@ def main() -> None:
     readers = defaultdict(list)
     for path, spoken in transcribed(bench, "read"):
         reader, chapter, _ = path.stem.split("-")
-        readers[reader].append(Utterance(reader, chapter, spoken))
+        readers[reader].append(Utterance(chapter, spoken))
     for labeller, title in LABELLERS.items():
         print(f"\nLabelled by {title}")
         print_speakers(bench, bench.recognizer(labeller), readers)

@@ -11,6 +11,7 @@ from speechapp.recognition.speakers.naming import KnownVoices
 
 NOISE_SECONDS = 1.6
 NO_ONE = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.77, same_person=0.75))
+TWO_DAYS = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.85, same_person=0.42))
 
 
 def label_embedded(segments, speakers, known=NO_ONE):
@@ -52,8 +53,13 @@ def test_voices_that_are_closer_than_the_threshold_are_parted_by_the_gap_between
 
 @pytest.mark.parametrize(("voices", "count"), [([0] * 10 + [1] * 10, 1), ([0, 1] * 10, 2)])
 def test_like_voices_are_one_person_on_two_days_unless_they_take_turns(voices, count):
-    known = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.85, same_person=0.55))
-    assert len({each.speaker for each in label_embedded(conversation(voices, shared=0.68), "auto", known)}) == count
+    assert len({each.speaker for each in label_embedded(conversation(voices, shared=0.68), "auto", TWO_DAYS)}) == count
+
+
+def test_voices_that_are_all_alike_share_a_room_and_stay_apart_though_each_speaks_once():
+    voices = np.repeat(range(4), 10).tolist()
+    labelled = label_embedded(conversation(voices, shared=0.68), "auto", TWO_DAYS)
+    assert [each.speaker for each in labelled] == names(voices)
 
 
 def test_a_recording_that_loops_is_still_one_voice():

@@ -3,7 +3,7 @@
 No recogniser is needed. The speech is cut into stand-ins for words at its quietest moments.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from scipy import signal
 from speechapp import Recognizer
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.files import read_blocks
+from speechapp.recognition.speakers.channels import moved
 from speechapp.transcript import Segment, Word
 from training.speakers.channels import add_noise, telephone, through_a_channel
 from training.speakers.scoring import REPLY_WORDS, Truth, truth_by_alignment
@@ -30,8 +31,9 @@ class Conversation:
     truth: dict[Word, Truth]
 
 
-def words_of(voice: Voice, seconds: float) -> Iterator[np.ndarray]:
-    speech = np.concatenate([without_pauses(read_sound(clip)) for clip in voice.clips])[: round(seconds * SAMPLE_RATE)]
+def words_of(voice: Voice, seconds: float, skipped: float) -> Iterator[np.ndarray]:
+    speech = np.concatenate([without_pauses(read_sound(clip)) for clip in voice.clips])
+    speech = np.roll(speech, -round(skipped * SAMPLE_RATE))[: round(seconds * SAMPLE_RATE)]
     decibels, (shortest, longest), at = levels(speech), WORD_STEPS, 0
     while at + longest <= len(decibels):
         end = at + shortest + int(decibels[at + shortest : at + longest].argmin())
@@ -53,9 +55,10 @@ def assemble(
     *,
     efforts: float = 0.3,
     short_share: float = 0.25,
+    skipped: float = 0,
 ) -> Conversation:
     """Each voice speaks for up to `seconds`. With no noises, there is no shared channel either."""
-    unsaid = {who: list(words_of(voice, seconds)) for who, voice in enumerate(voices)}
+    unsaid = {who: list(words_of(voice, seconds, skipped)) for who, voice in enumerate(voices)}
     parts: list[np.ndarray] = []
     segments: list[list[Word]] = []
     now, who, truth = 0, None, {}
@@ -93,6 +96,30 @@ def draw_conversations(
     by_length = sorted(readers, key=lambda voice: -max(clip.stat().st_size for clip in voice.clips))
     for place, voice in enumerate(by_length[:8]):
         yield "alone", assemble([one_recording(voice)], 140, noises if place % 2 else [], rng, efforts=0.7)
+
+
+def joined(conversations: Iterable[Conversation]) -> Conversation:
+    """One after another."""
+    parts, segments, truth = [], [], {}
+    for spoken in conversations:
+        for segment in spoken.segments:
+            segments.append(moved(segment, sum(map(len, parts)) / SAMPLE_RATE))
+            truth |= {new: spoken.truth[old] for old, new in zip(segment.words, segments[-1].words, strict=True)}
+        parts.append(spoken.samples)
+    return Conversation(np.concatenate(parts), tuple(segments), truth)
+
+
+def compilations(readers: Sequence[Voice]) -> Iterator[Conversation]:
+    """Eight readers, with three utterances each, in any order. Six have chapters that were recorded on other days."""
+    rng = np.random.default_rng(9)
+    several, single = ([each for each in readers if (len(each.clips) > 1) == wanted] for wanted in (True, False))
+    for _ in range(11):
+        turns = [*rng.choice(several, 6, replace=False), *rng.choice(single, 2, replace=False)] * 3
+        chapters = (replace(each, clips=(rng.choice(each.clips),)) for each in rng.permutation(turns))
+        yield joined(
+            assemble([each], rng.uniform(3, 10), [], rng, efforts=0, short_share=0, skipped=rng.uniform(0, 200))
+            for each in chapters
+        )
 
 
 def one_recording(voice: Voice) -> Voice:

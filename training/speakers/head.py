@@ -30,11 +30,11 @@ ENGLISH_SHARE = 0.75  # of the centre. Off-centre, all who speak a language woul
 SHRINKAGE = 0.2  # of the variation within a voice, towards its diagonal: there are few stretches for its size
 
 
-def read_means(cache: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each stretch's mean state, its number of frames and its speaker."""
+def read_means(cache: Path) -> list[np.ndarray]:
+    """Each stretch's mean state, the network's embedding of it, its number of frames and its speaker."""
     groups = [tuple(np.load(path).values()) for path in sorted(cache.glob("*.npz"))]
-    means, frames, speakers = map(np.concatenate, zip(*groups, strict=True))
-    return means.astype(np.float64), frames.astype(np.float64), speakers
+    *values, speakers = map(np.concatenate, zip(*groups, strict=True))
+    return [*(each.astype(np.float64) for each in values), speakers]
 
 
 def less_group_means(rows: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -95,7 +95,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
     voices = everyone(arguments.voices, arguments.readers, arguments.data)
-    means, frames, speakers = read_means(arguments.cache)
+    means, _, frames, speakers = read_means(arguments.cache)
     languages = np.array([voices[speaker // len(SPEEDS)].language for speaker in speakers])
     held_out = np.array([voices[speaker // len(SPEEDS)].held_out for speaker in speakers])
 

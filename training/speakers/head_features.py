@@ -1,10 +1,10 @@
-"""Have Parakeet hear windows of short stretches by many voices, and keep its mean states for `training.speakers.head`.
+"""Have Parakeet hear windows of short stretches by many voices, and keep their means for `head` and `nuisance`.
 
 python -m training.speakers.head_features VOICES READERS DATA CACHE GROUPS    # a second run adds to the first
 """
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.kernels.workspace import Workspace
 from speechapp.models.catalogue import find_source
 from speechapp.models.loading import load_network
+from speechapp.recognition.speakers import embedding
 from speechapp.recognition.stretches import FRAME_SAMPLES
 from speechapp.recognition.transducer.model import TransducerModel
 from speechapp.recognition.windows import Window
@@ -61,10 +62,10 @@ def write_group(
     index: int,
     voices: Sequence[Voice],
     noises: Sequence[np.ndarray],
-    hear: Callable[[np.ndarray], np.ndarray],
+    model: TransducerModel,
     path: Path,
 ) -> None:
-    """Each excerpt's mean state, its frames, and its voice's number: one for each speaker at each speed."""
+    """Each excerpt's mean state, network embedding, frames and voice number: one for each speaker at each speed."""
     rng = np.random.default_rng([2, index])
     clips = islice(rounds(voices), index * GROUP_SIZE, (index + 1) * GROUP_SIZE)
     drawn = [
@@ -72,15 +73,17 @@ def write_group(
         for (who, clip), speed in zip(clips, rng.integers(len(SPEEDS), size=GROUP_SIZE), strict=True)
     ]
     waiting = [(who, samples) for who, samples in drawn if len(samples) >= SECONDS[0] * SAMPLE_RATE]
-    rows = []
+    rows, work = [], Workspace()
     while waiting:
         size = rng.choice(WINDOW_SIZES)
         together, waiting = waiting[:size], waiting[size:]
         padded = [np.pad(samples, (0, FRAME_SAMPLES * rng.integers(MOST_PAUSE + 1))) for _, samples in together]
-        states, first = hear(window_of(padded, noises, rng)), 0
+        window, first = window_of(padded, noises, rng), 0
+        states = model.voice_states(Window.of(window), work).copy()
         for (who, samples), with_pause in zip(together, padded, strict=True):
             own = states[first:][: len(samples) // FRAME_SAMPLES]
-            rows.append((own.mean(axis=0), len(own), who))
+            alone = embedding.load_network()(window[first * FRAME_SAMPLES :][: len(samples)], work)
+            rows.append((own.mean(axis=0), alone.mean(axis=0), len(own), who))
             first += len(with_pause) // FRAME_SAMPLES
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, *map(np.array, zip(*rows, strict=True)))
@@ -95,15 +98,12 @@ def main() -> None:
     parser.add_argument("groups", type=int, help=f"of {GROUP_SIZE} stretches")
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    model, work = TransducerModel(load_network(find_source("parakeet"))), Workspace()
+    model = TransducerModel(load_network(find_source("parakeet")))
     voices, noises = everyone(arguments.voices, arguments.readers, arguments.data), read_noises(arguments.data)
-
-    def hear(samples: np.ndarray) -> np.ndarray:
-        return model.voice_states(Window.of(samples), work)
 
     for index in range(arguments.groups):
         if not (path := arguments.cache / f"{index:05}.npz").exists():
-            write_group(index, voices, noises, hear, path)
+            write_group(index, voices, noises, model, path)
 
 
 if __name__ == "__main__":

@@ -1,49 +1,43 @@
-"""Find the directions in which a room, a microphone or a line moves an embedding. Names are matched with those shrunk.
+"""Find the directions that a channel moves most, or that many voices share. Recordings are compared with those shrunk.
 
-python -m training.speakers.nuisance DATA assets/speaker-nuisance.safetensors
+python -m training.speakers.nuisance STATES assets/speaker-nuisance.safetensors
+
+STATES is from `training.speakers.head_features`.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
-from speechapp import Recognizer
-from speechapp.audio import SAMPLE_RATE
-from speechapp.recognition.speakers.clustering import directions
-from speechapp.transcript import Segment, Word
-from training.speakers.channels import through_a_channel
-from training.speakers.trials import embedded
-from training.speakers.voices import librispeech, read_noises, read_sound, without_pauses
+from speechapp.recognition.speakers.clustering import directions, sum_by_label
+from speechapp.recognition.speakers.embedding import HEAD, HEAD_SHARE
+from speechapp.storage import asset_path
+from training.speakers.head import less_group_means, read_means
 
-SECONDS, CHANNELS, RANK = 3, 6, 24  # of a stretch; for each reader; directions kept
-SHRINKAGE = 2.0  # of the covariance between channels, towards the identity
+RANK = 48  # directions that are shrunk
+SHRINKAGE = 0.7  # of the covariance, towards the identity
 
 
-def axes_of(embeddings: np.ndarray) -> np.ndarray:
-    """From [readers, channels, dimensions], the rows A with which `x - x @ A.T @ A` whitens the largest shifts."""
-    units = directions(embeddings)
-    shifts = (units - units.mean(axis=1, keepdims=True)).reshape(-1, units.shape[2])
-    variances, axes = np.linalg.eigh(shifts.T @ shifts)
-    kept = np.sqrt(SHRINKAGE / (variances / variances.mean() + SHRINKAGE))
-    return np.ascontiguousarray((axes * np.sqrt(np.maximum(1 - kept, 0))).T[-RANK:], np.float32)
+def axes_of(embeddings: np.ndarray, frames: np.ndarray, speakers: np.ndarray) -> np.ndarray:
+    """The rows A with which `x - x @ A.T @ A` whitens the largest spreads, between voices and within one."""
+    voices = directions(sum_by_label(embeddings * frames[:, None], speakers))
+    shifts = less_group_means(embeddings, frames, speakers)
+    variances, axes = np.linalg.eigh(sum(rows.T @ rows / np.square(rows).sum() for rows in (voices, shifts)))
+    kept = (variances / variances.mean() + SHRINKAGE) ** -0.5
+    return np.ascontiguousarray((axes[:, -RANK:] * np.sqrt(1 - kept[-RANK:] / kept[-RANK - 1])).T, np.float32)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="a folder with speech/ and noise/")
+    parser.add_argument("states", type=Path)
     parser.add_argument("output", type=Path)
-    arguments, rng = parser.parse_args(), np.random.default_rng(6)
-    noises, segment, heard = read_noises(arguments.data), Segment((Word(" ", 0, SECONDS, 1),)), []
-    for reader in librispeech(arguments.data / "speech"):
-        speech = without_pauses(read_sound(reader.clips[0], 12))[-SECONDS * SAMPLE_RATE :]
-        heard += [speech, *(through_a_channel(speech, noises, rng) for _ in range(CHANNELS - 1))]
-    tensors = {}
-    for model in ("parakeet", "base"):  # with the head, and without
-        recognizer = Recognizer(model, threads=1)
-        rows = np.vstack([embedded(recognizer, [segment], samples.astype(np.float32))[0].words for samples in heard])
-        tensors[f"axes.{rows.shape[1]}"] = axes_of(rows.reshape(-1, CHANNELS, rows.shape[1]))
+    arguments, head = parser.parse_args(), load_file(asset_path(HEAD))
+    states, alone, frames, speakers = read_means(arguments.states)
+    from_head = states @ head["head.weight"].T + head["head.bias"]
+    both = np.hstack([from_head * HEAD_SHARE**0.5, alone * (1 - HEAD_SHARE) ** 0.5])
+    tensors = {f"axes.{rows.shape[1]}": axes_of(rows, frames, speakers) for rows in (both, alone)}
     save_file(tensors, arguments.output, {"version": "1"})
 
 

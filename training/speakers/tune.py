@@ -18,12 +18,12 @@ from unittest.mock import patch
 import numpy as np
 
 from speechapp import Recognizer
-from speechapp.recognition.speakers import bisecting, changes, clustering, labelling, naming
+from speechapp.recognition.speakers import bisecting, changes, clustering, labelling, naming, sessions
 from speechapp.recognition.speakers.clustering import Calibration, Groups, weighted
 from speechapp.recognition.speakers.labelling import phrases_in
 from speechapp.recognition.speakers.naming import KnownVoices
 from speechapp.storage import replacing
-from training.speakers.conversations import Conversation, draw_conversations, interviews, lessons
+from training.speakers.conversations import Conversation, compilations, draw_conversations, interviews, lessons
 from training.speakers.scoring import NameTally, Tally
 from training.speakers.trials import OPTIONS, Trial, embedded
 from training.speakers.voices import common_voice, librispeech, read_noises
@@ -42,6 +42,7 @@ def cached(path: Path, make: Callable[[], T]) -> T:
 def conversations(voices: Path, data: Path) -> Iterator[tuple[str, Conversation]]:
     readers, noises = librispeech(data / "speech"), read_noises(data)
     yield from draw_conversations(readers, common_voice(voices), noises)
+    yield from (("sessions", each) for each in compilations(readers))
     yield from (("lesson", each) for each in lessons(readers))
     yield from (("interview", each) for each in interviews(data / "talk", Recognizer("parakeet"), noises))
 
@@ -72,26 +73,7 @@ def trials_by_kind(heard: Sequence[tuple[str, Trial]]) -> dict[str, list[Trial]]
                 replace(trial, segments=sorted(each.segments, key=lambda own: -len(own.segment.words))[:2])
                 for each in alone
             ]
-    kinds["sessions"] = list(across_sessions(kinds["lesson"], kinds["apart"], rng))
     return kinds
-
-
-def across_sessions(lessons: Sequence[Trial], groups: Sequence[Trial], rng: np.random.Generator) -> Iterator[Trial]:
-    """1 to 8 readers, each with three stretches of a few sentences from chapters that were recorded on other days."""
-    chapters = defaultdict(list)
-    for lesson in lessons:
-        chapters[lesson.speakers[0]].append(lesson)
-    for who, own in chapters.items():
-        own.append(next(group for group in groups if who in group.speakers).only([who]))
-    for size in [*range(1, 9)] * 5:
-        segments, truth = [], {}
-        for who in rng.permutation(sorted(chapters))[:size]:
-            for third, index in enumerate(rng.integers(len(chapters[who]), size=3)):
-                chapter = chapters[who][index]
-                said = chapter.segments[third::3]
-                segments += said
-                truth |= {word: chapter.truth[word] for each in said for word in each.segment.words}
-        yield Trial(segments, truth)
 
 
 def speakers_row(kinds: dict[str, list[Trial]], calibration: Calibration, live: bool = False) -> str:
@@ -127,7 +109,8 @@ def report(kinds: dict[str, list[Trial]], calibration: Calibration, settings: Se
             if hasattr(calibration, name):
                 print(name, value, row(kinds, replace(calibration, **{name: value}), live), flush=True)
                 continue
-            module = next(each for each in (clustering, bisecting, changes, labelling, naming) if hasattr(each, name))
+            modules = clustering, bisecting, sessions, changes, labelling, naming
+            module = next(each for each in modules if hasattr(each, name))
             with patch.object(module, name, value):
                 print(name, value, row(kinds, calibration, live), flush=True)
 

@@ -7,19 +7,17 @@ stands if the gap is wide against the recording's own scatter.
 
 import numpy as np
 
-from speechapp.recognition.speakers.clustering import Groups, directions
+from speechapp.recognition.speakers.clustering import Calibration, Groups, directions
 
-# In 748 trials of training/speakers/tune.py (all but `sessions`, with the head and without, and no sessions joined),
-# the voices are miscounted in 56, and in 75 with no bisecting.
-# Each figure in brackets is that number with one rule taken out.
+# Without bisecting, up to eight voices on one noisy line are miscounted over twice as often (17 of 72 trials, for 7).
 MIN_D_PRIME = 4.5  # the discriminability of two voices. Any one cloud that is cut in half has about 3
-SMALL_SAMPLE_PHRASES = 1.5  # d′ must be higher by this number over that of the phrases (59)
-MAX_COSINE = 0.88  # between the sides. Closer ones are one person in two moods (57)
-MIN_PHRASES = 3  # on each side (57)
-REPEAT_COSINE = 0.92  # two phrases with such a cosine are the same sound again, as in a recorded announcement (70)
+SMALL_SAMPLE_PHRASES = 1.5  # d′ must be higher by this number over that of the phrases
+MAX_COSINE = 0.88  # between the sides, with the noise taken out. Closer ones are one person in two moods
+MIN_PHRASES = 3  # on each side
+REPEAT_COSINE = 0.92  # two phrases with such a cosine are the same sound again, as in a recorded announcement
 
 MAX_PHRASES = 400  # spread through the recording, which bounds the search for repeats
-ROUNDS = 8  # of the power method, and then of k-means (70)
+ROUNDS = 8  # of the power method, and then of k-means
 
 
 def means_of(groups: Groups) -> np.ndarray:
@@ -46,7 +44,7 @@ def d_prime(phrases: Groups, sides: np.ndarray) -> float:
     """The distance between the sides over their standard deviation, along the line that joins them: d′.
 
     With so many dimensions, any few phrases can be parted. So each is measured on a line that was drawn without it:
-    leave-one-out (325).
+    leave-one-out.
     """
     halves = phrases.merged(sides)
     own = means_of(Groups(halves.embeddings[sides] - phrases.embeddings, halves.seconds[sides] - phrases.seconds))
@@ -63,7 +61,9 @@ def without_repeats(phrases: Groups, rows: np.ndarray) -> np.ndarray:
     return rows[~np.tril(np.einsum("id,jd->ij", units, units) > REPEAT_COSINE, -1).any(axis=1)]
 
 
-def part_voices(phrases: Groups, labels: np.ndarray, most: int, pooled: int = 0) -> np.ndarray:
+def part_voices(
+    phrases: Groups, labels: np.ndarray, calibration: Calibration, most: int, pooled: int = 0
+) -> np.ndarray:
     """The labels, with new ones for the voices that were hidden in another.
 
     The first `pooled` rows are sums of phrases. They take a side, but their scatter is lost, so they prove nothing.
@@ -74,7 +74,8 @@ def part_voices(phrases: Groups, labels: np.ndarray, most: int, pooled: int = 0)
         sides, single = bisect(phrases[rows]), np.isin(rows, without_repeats(phrases, rows[rows >= pooled]))
         if np.bincount(sides[single], minlength=2).min() < MIN_PHRASES:
             continue
-        cosine = directions(phrases[rows].merged(sides).embeddings).prod(axis=0).sum()
+        halves = phrases[rows].merged(sides)
+        cosine = directions(halves.embeddings).prod(axis=0).sum() / np.sqrt(calibration.signal(*halves.seconds))
         needed = MIN_D_PRIME * (1 + SMALL_SAMPLE_PHRASES / single.sum())
         if cosine < MAX_COSINE and d_prime(phrases[rows[single]], sides[single]) > needed:
             labels[rows[sides == 1]] = labels.max() + 1

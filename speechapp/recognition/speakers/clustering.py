@@ -30,13 +30,22 @@ class Calibration:
     same_voice: float  # parts one voice from two, within a recording
     same_person: float  # parts a remembered person from a stranger, between recordings
 
+    def signal(self, seconds: np.ndarray, other_seconds: np.ndarray) -> np.ndarray:
+        """The square of the cosine that one voice reaches with itself, in two stretches of these lengths."""
+        noise = self.noise_seconds
+        return np.asarray(seconds / (seconds + noise) * (other_seconds / (other_seconds + noise)))
+
     def separation(
-        self, cosines: np.ndarray, seconds: np.ndarray, other_seconds: np.ndarray, threshold: float | None = None
+        self,
+        cosines: np.ndarray,
+        seconds: np.ndarray,
+        other_seconds: np.ndarray,
+        threshold: float | np.ndarray | None = None,
     ) -> np.ndarray:
         """In standard deviations. Above 0, two voices are likelier than one."""
-        signal = seconds / (seconds + self.noise_seconds) * (other_seconds / (other_seconds + self.noise_seconds))
-        expected = (threshold or self.same_voice) * np.sqrt(signal)
-        return (expected - cosines) / np.sqrt(NOISE_SPREAD**2 * (1 - signal) + VOICE_SPREAD**2)
+        signal = self.signal(seconds, other_seconds)
+        expected = (self.same_voice if threshold is None else threshold) * np.sqrt(signal)
+        return np.asarray((expected - cosines) / np.sqrt(NOISE_SPREAD**2 * (1 - signal) + VOICE_SPREAD**2))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from speechapp.engine.layers import project
 from speechapp.engine.scheduler import Turn
 from speechapp.engine.speaker.network import SpeakerNetwork
 from speechapp.engine.speaker.shape import DIMENSIONS
-from speechapp.recognition.speakers.clustering import Calibration
+from speechapp.recognition.speakers.clustering import Calibration, Groups, directions
 from speechapp.recognition.speakers.phrases import Phrase
 from speechapp.recognition.speakers.timeline import Timeline
 from speechapp.recognition.speech_model import VoiceEncoder
@@ -26,8 +26,8 @@ HEAD_SHARE = 0.65  # of an embedding's square length
 NO_FRAMES = Timeline(np.empty(0, np.int64), np.empty((0, DIMENSIONS), np.float16))
 
 # training/speakers/tune.py compares other values.
-ALONE = Calibration(noise_seconds=2.2, same_voice=0.9, same_person=0.72)
-WITH_HEAD = Calibration(noise_seconds=2.0, same_voice=0.84, same_person=0.63)
+ALONE = Calibration(noise_seconds=2.2, same_voice=0.94, same_person=0.52)
+WITH_HEAD = Calibration(noise_seconds=2.0, same_voice=0.88, same_person=0.42)
 
 
 @cache
@@ -45,10 +45,14 @@ def load_nuisance(dimensions: int) -> np.ndarray:
     return load_file(asset_path(NUISANCE))[f"axes.{dimensions}"]
 
 
-def without_channel(embeddings: np.ndarray) -> np.ndarray:
-    """Nuisance attribute projection: shrinks the directions in which a room, a microphone or a line moves a voice."""
-    axes = load_nuisance(embeddings.shape[1])
-    return np.asarray(embeddings - np.einsum("ia,ad->id", np.einsum("id,ad->ia", embeddings, axes), axes))
+def cosines_across(voices: Groups, others: Groups) -> np.ndarray:
+    """[voices, others], between recordings: the directions that a channel moves, or many voices share, count less."""
+    axes = load_nuisance(voices.embeddings.shape[1])
+    first, second = (
+        directions(rows - np.einsum("ia,ad->id", np.einsum("id,ad->ia", rows, axes), axes))
+        for rows in (voices.embeddings, others.embeddings)
+    )
+    return np.asarray(np.einsum("id,jd->ij", first, second))
 
 
 class Embedder:

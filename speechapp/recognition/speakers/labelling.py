@@ -32,7 +32,7 @@ from speechapp.recognition.speakers.timeline import Timeline
 from speechapp.recognition.windows import Window, WindowSizes
 from speechapp.transcript import Segment
 
-LIVE_MARGIN = 0.2  # further standard deviations for a new voice, since a live label cannot be taken back
+LIVE_LEEWAY = 0.2  # standard deviations fewer for a new voice, since its first sentence cannot wait for more evidence
 LIVE_PHRASES = 96  # the latest are kept one by one, and older ones are pooled
 LIVE_MEMORY = 90 * SAMPLE_RATE  # a final's first word is never older: twice the longest window and the longest segment
 
@@ -81,7 +81,9 @@ def label_embedded(segments: Sequence[EmbeddedSegment], speakers: int | str, kno
     # A number that was asked for is met, except that it is no reason to cut a lone sentence into several voices.
     fewest, most = (min(speakers, len(segments)), speakers) if isinstance(speakers, int) else (1, MOST_SPEAKERS)
     clusters = find_voices(phrases, known.calibration, fewest, most, min_separation(len(phrases)))
-    voices = phrases.merged(join_sessions(phrases, part_voices(phrases, clusters, most), known.calibration, fewest))
+    voices = phrases.merged(
+        join_sessions(phrases, part_voices(phrases, clusters, known.calibration, most), known.calibration, fewest)
+    )
     # A phrase that holds two voices blurs the one that it joined, so the voices are taken again from single words.
     path = np.hstack([best_path(each.segment.words, each.words, voices.embeddings) for each in segments])
     voices, refined = voices[np.unique(path)], sum_by_label(np.vstack([each.words for each in segments]), path)
@@ -135,10 +137,10 @@ class LiveLabeller:
         pool = weighted(final.phrases) if self._pool is None else self._pool + weighted(final.phrases)
         self._phrases += len(final.phrases)
         clusters = find_voices(
-            pool, self._known.calibration, 1, self._most, min_separation(self._phrases) + LIVE_MARGIN
+            pool, self._known.calibration, 1, self._most, min_separation(self._phrases) - LIVE_LEEWAY
         )
         pooled = max(0, len(pool) - LIVE_PHRASES)
-        clusters = part_voices(pool, clusters, self._most, pooled)
+        clusters = part_voices(pool, clusters, self._known.calibration, self._most, pooled)
         voices = pool.merged(clusters)
         path = best_path(final.segment.words, final.words, voices.embeddings)
 

@@ -13,14 +13,14 @@ import numpy as np
 from speechapp.audio import SAMPLE_RATE
 from speechapp.recognition.speakers import store
 from speechapp.recognition.speakers.clustering import Calibration, Groups, directions, weighted
-from speechapp.recognition.speakers.embedding import Embedder, without_channel
+from speechapp.recognition.speakers.embedding import Embedder, cosines_across
 from speechapp.recognition.speakers.listening import EmbeddedSegment, Listener, phrases_in
 from speechapp.recognition.speakers.phrases import MARGIN
 from speechapp.recognition.windows import Window
 from speechapp.transcript import Segment, Word
 
 # training/speakers/tune.py compares other values of these.
-NAME_MARGIN = 1.0  # standard deviations by which a voice must pass the threshold, so a short one has to match better
+NAME_MARGIN = 0.7  # standard deviations by which a voice must pass the threshold, so a short one has to match better
 MIN_LEAD = 0.03  # of the best person's cosine over the next one's
 MAX_STRAY = 0.5  # standard deviations by which some words may lie off a named voice, and still carry its name
 
@@ -47,8 +47,7 @@ class KnownVoices:
         """By the voices' rows. Of two that sound like one person, only the closer gets the name."""
         if self.prints is None:
             return {}
-        heard, learnt = (directions(without_channel(each.embeddings)) for each in (voices, self.prints))
-        cosines = np.einsum("id,jd->ij", heard, learnt)
+        cosines = cosines_across(voices, self.prints)
         scale = self.calibration
         apart = scale.separation(cosines, voices.seconds[:, None], self.prints.seconds, scale.same_person)
         named: dict[int, str] = {}
