@@ -113,7 +113,7 @@ class Segmenter:
         before = (*self.state.final, *self.state.decided)
         if self._punctuator:
             return self._punctuator.punctuate(before, words, pause, turn)
-        return with_own_marks(before, words, (lambda _: ENGLISH) if self._options.translate else self._language_of)
+        return with_own_marks(before, words, lambda some: self._forced_language(some) or self._language_of(some))
 
     def _is_complete(self, styled: Sequence[StyledWord], turn: Turn) -> bool:
         if self._punctuator:
@@ -153,7 +153,7 @@ class Segmenter:
 
     def _segment(self, words: Sequence[StyledWord]) -> Segment | None:
         language = self._language_of(words)
-        written = self._write(words, ENGLISH if self._options.translate else language or ENGLISH)
+        written = self._write(words, self._forced_language(words) or language or ENGLISH)
         segments = [Segment(tuple(map(_timed, written)), language=language)] if written else []
         return next(iter(self._replacements.apply(segments) if self._options.replacements else segments), None)
 
@@ -167,6 +167,12 @@ class Segmenter:
         written = drop_fillers(self.state.final, written, language)
         written = write_numbers(written) if language == ENGLISH else written
         return drop_disfluencies(written, language) if self._options.clean else written
+
+    def _forced_language(self, words: Sequence[StyledWord]) -> str | None:
+        """A model that states the spoken language writes in the one that it is told to, even where they differ."""
+        if self._options.translate:
+            return ENGLISH
+        return self._options.language if any(word.heard.language for word in words) else None
 
     def _language_of(self, words: Sequence[StyledWord]) -> str | None:
         if stated := Counter(word.heard.language for word in words if word.heard.language):

@@ -33,7 +33,7 @@ def language_cure(options: DecodingOptions, languages: Sequence[str]) -> str:
         return f"it may not be {speech} (--model auto knows many languages)"
     if options.language:
         return f"it may not be in the language {options.language} (leave out --language)"
-    return "it may be in a language that the model does not know"
+    return "it may be in a language that the model knows poorly or not at all"
 
 
 def file_warning(

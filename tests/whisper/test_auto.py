@@ -59,9 +59,9 @@ def test_live_a_partial_neither_fetches_whisper_nor_guesses(shelf):
 
 
 def test_a_language_or_a_translation_goes_straight_to_whisper(shelf, tmp_path):
-    soundfile.write(path := tmp_path / "hello.wav", HELLO, RATE)
+    soundfile.write(path := tmp_path / "turkish.wav", say(TURKISH, "tr"), RATE)
     shelf.parakeet = None
-    assert json.loads(run("transcribe", path, "--language", "ja", "-f", "json").stdout)["language"] == "ja"
+    assert json.loads(run("transcribe", path, "--language", "tr", "-f", "json").stdout)["language"] == "tr"
     assert "Translating with whisper-small" in run("transcribe", path, "--translate").stderr
     assert shelf.asked == ["whisper", "whisper-small"]
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,8 +13,9 @@ from speechapp.engine.whisper.gate import FRAME_SAMPLES
 from speechapp.models.catalogue import WHISPER_TINY
 from speechapp.models.hub import Download
 from speechapp.recognition.whisper import search
-from speechapp.recognition.whisper.decoding import skipped_speech
+from speechapp.recognition.whisper.decoding import WhisperSession, skipped_speech
 from speechapp.recognition.whisper.excerpts import Excerpt
+from speechapp.recognition.whisper.identification import Identifier
 from speechapp.text.words import HeardWord
 from tests.clips import RATE, samples_of, text_of, wrong_words
 from tests.whisper.seeded import save_seeded
@@ -162,3 +164,36 @@ def test_a_model_that_cannot_translate_names_one_that_can(parakeet, own_cache, t
     for recognizer in (like_turbo, parakeet):
         with pytest.raises(SpeechappError, match="does not translate; use the model whisper-small"):
             recognizer.transcribe(HELLO, translate=True)
+
+
+def test_a_short_sentence_is_missed_where_a_word_lasts_through_it_and_its_pauses():
+    def gaps(pause):
+        odds = np.array([*[20] * 15, *[-1] * pause, *[20] * 3], float)
+        excerpt = Excerpt.of(np.zeros(len(odds) * FRAME_SAMPLES), odds, gated=True)
+        return len(skipped_speech([HeardWord("so", 0, len(odds) * FRAME_SAMPLES, (0.9,))], excerpt))
+
+    assert [gaps(2), gaps(14)] == [0, 1]  # a hesitation, and a sentence
+
+
+def test_skipped_speech_is_filled_in_although_every_word_is_unsure(whisper_tiny, monkeypatch):
+    words, lengths = WhisperSession._words, []
+
+    def unsure_and_cut_short_at_first(session, *arguments):
+        heard = [replace(word, letter_probabilities=(0.3,) * len(word.text)) for word in words(session, *arguments)]
+        lengths.append(len(heard))
+        return heard if len(lengths) > 1 else [word for word in heard if word.end < len(CLIP) + RATE // 4]
+
+    monkeypatch.setattr(WhisperSession, "_words", unsure_and_cut_short_at_first)
+    transcript = whisper_tiny.transcribe(np.concatenate([CLIP, np.zeros(RATE // 2), HELLO, HELLO[:RATE]]))
+    assert "how are you" in plain(transcript)
+
+
+def test_a_wrong_language_is_written_as_named_with_a_warning_and_the_true_label(whisper_tiny, monkeypatch):
+    def plainly_german(batch, codes):
+        return np.array([[0.0 if code == "de" else -9.0 for code in codes]])
+
+    monkeypatch.setattr(search.Batch, "language_scores", plainly_german)
+    transcript = whisper_tiny.transcribe(CLIP, language="en")
+    assert (transcript.language, plain(transcript)) == ("de", text_of("clip"))
+    assert "in the language de, not en" in transcript.warnings[0]
+    assert Identifier(("hi", "ur"), {}).spoken(np.array([-9.0, 0.0]), "hi") == "hi"  # it confuses these two

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -32,7 +32,11 @@ MIN_TO_HALVE = 12  # frames of sure speech
 # In frames of clear speech. Asked to hear anything less again, Whisper answers "Thank you".
 MIN_SKIPPED = 25  # within one word's time. Hesitations, which Whisper leaves out, are shorter
 MIN_SKIPPED_AT_END = 14
-MIN_RETRY_PROBABILITY = 0.5  # the mean for the words that fill a gap, which may hold only a laugh
+MIN_SKIPPED_IF_LONG, LONG_WORD = 12, 30  # as a short sentence makes the word beside it last, with its pauses
+# A gap may hold only a laugh, so the words that fill it need this mean probability. In a language that Whisper knows
+# little of, all words are unsure, so this share of the others' will do. On Common Voice sentences in eight languages,
+# that and MIN_SKIPPED_IF_LONG take whisper-base's character errors from 30.4% to 28.5%.
+MIN_RETRY_PROBABILITY, MIN_RETRY_SHARE = 0.5, 0.6
 CROWDED_WORDS, CROWDED_SPAN = 5, round(0.16 * SAMPLE_RATE)  # no one starts so many words in so short a time
 MIN_REPEATED_WORDS = 4  # fewer are a stammer
 USUAL_PEAKS = (0.03, 2.0)
@@ -59,8 +63,9 @@ class WhisperSession:
     def __init__(
         self, network: Whisper, vocabulary: Vocabulary, options: DecodingOptions, language: str | Identifier
     ) -> None:
+        """`language` is the only one that the model knows, or else what tells them apart."""
         self._network, self._vocabulary, self._options = network, vocabulary, options
-        self._language = language if isinstance(language, str) else None
+        self._language = language if isinstance(language, str) else options.language
         self._identifier = None if isinstance(language, str) else language
         self._hints = HintMatcher(options.hints) if options.hints else None
         self.state: tuple[str | None] = (None,)
@@ -96,7 +101,7 @@ class WhisperSession:
         scores = identifier.scores([each.excerpt for each in windows], batch) if identifier else None
         heard, spoken, hypotheses = {}, {}, {}
         for index, window in enumerate(windows):
-            if identifier and scores is not None:
+            if identifier and scores is not None and not self._language:
                 is_doubted = retries and not whole and identifier.may_be_mixed(scores[index], window.excerpt)
                 if is_doubted and (halves := self._halves_in_two_languages(window.excerpt, identifier, turn)):
                     (first, second), language = self._hear(halves, language, turn, retries - 1, whole)
@@ -115,6 +120,9 @@ class WhisperSession:
         del batch  # before any retry makes another
         for index, words in drafts.items():
             heard[index] = self._mended(words, hypotheses[index], windows[index].excerpt, spoken[index], turn, retries)
+            if self._language and identifier and scores is not None:
+                label = identifier.spoken(scores[index], self._language)
+                heard[index] = [replace(word, language=label) for word in heard[index]]
         return [heard[index] for index in range(len(windows))], language
 
     def _likeliest_with_its_text(self, candidates: dict[str, float], batch: Batch, index: int, excerpt: Excerpt) -> str:
@@ -150,9 +158,9 @@ class WhisperSession:
         starts.append(hypothesis.frames * FRAME_SAMPLES // ENCODER_FRAMES)
         spelt, words = self._vocabulary.words(tokens), []
         for word in spelt:
-            sureness = (math.exp(np.mean(hypothesis.log_probabilities[word.first : word.stop])),) * len(word.text)
+            letters = (math.exp(np.mean(hypothesis.log_probabilities[word.first : word.stop])),) * len(word.text)
             times = starts[word.first], starts[word.stop]
-            words.append(HeardWord(word.text, *times, sureness, mark=word.mark, language=language, spaced=word.spaced))
+            words.append(HeardWord(word.text, *times, letters, mark=word.mark, language=language, spaced=word.spaced))
         if language in ("zh", "yue") and not self._options.translate:
             words = in_one_script(words, self._options.traditional or language == "yue")
         return with_hints(words, spelt, self._hints, hypothesis, batch, self._vocabulary) if self._hints else words
@@ -177,9 +185,10 @@ class WhisperSession:
             [excerpt.placed(word)] if index not in crowded and (excerpt.supports(word) or not is_timed) else []
             for index, word in enumerate(words)
         ] + [[]]
+        least = min(MIN_RETRY_PROBABILITY, MIN_RETRY_SHARE * sureness(words))
         for frames, index in gaps:
             found = self._retry([excerpt[frames]], language, turn, retries - 1)
-            if len(found) > len(kept[index]) and np.mean([word.probability for word in found]) >= MIN_RETRY_PROBABILITY:
+            if len(found) > len(kept[index]) and sureness(found) >= least:
                 kept[index] = found
         return [word for place in kept for word in place]
 
@@ -188,6 +197,10 @@ class WhisperSession:
         windows = self._encoded([part for part in parts if part.stretches or not part.gated], turn)
         heard, _ = self._hear_in_batches(windows, language, turn, retries, whole=True)
         return [word for words in heard for word in words]
+
+
+def sureness(words: Sequence[HeardWord]) -> float:
+    return float(np.mean([word.probability for word in words])) if words else 1.0
 
 
 def repeats_itself(words: Sequence[HeardWord]) -> bool:
@@ -214,6 +227,9 @@ def crowded_words(words: Sequence[HeardWord]) -> set[int]:
 def skipped_speech(words: Sequence[HeardWord], excerpt: Excerpt) -> list[tuple[slice, int]]:
     """The frames of each word that lasts through too much speech, with its index; and the same after the last word."""
     edges = [0, *(word.start for word in words[1:]), *(word.end for word in words[-1:]), len(excerpt) * FRAME_SAMPLES]
-    limits = [MIN_SKIPPED + len(word.text) for word in words] + [MIN_SKIPPED_AT_END]
-    spans = (frames_of(*span) for span in pairwise(edges))
+    spans = [frames_of(*span) for span in pairwise(edges)]
+    limits = [
+        len(word.text) + (MIN_SKIPPED_IF_LONG if frames.stop - frames.start >= LONG_WORD else MIN_SKIPPED)
+        for word, frames in zip(words, spans, strict=False)
+    ] + [MIN_SKIPPED_AT_END]
     return [(frames, index) for index, frames in enumerate(spans) if excerpt.clear_frames(frames) >= limits[index]]

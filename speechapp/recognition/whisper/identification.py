@@ -14,6 +14,7 @@ CHANGE_COST = 2.0  # from one window to the next
 CHANGE_COST_WITHIN = 3.0  # between the halves of one window
 TIE_MARGIN = 1.5  # between two languages that are this near, their texts decide
 RIVAL_MARGIN = 3.5  # a language that is this near the best may be spoken too
+CERTAIN, RULED_OUT = -0.1, -5.0  # the scores of another language, and of the user's, at which the user is contradicted
 # Whisper is always torn between these, so that is no sign of two speakers.
 LOOKALIKES = (
     "hi ur",
@@ -46,6 +47,12 @@ class Identifier:
         pair = {self._languages[label]: float(scores[label]) for label in (best, second)}
         is_tied = scores[best] - scores[second] < TIE_MARGIN and not are_alike(pair)
         return pair if is_tied else {self._languages[best]: float(scores[best])}
+
+    def spoken(self, scores: np.ndarray, named: str) -> str:
+        """The language that the user named, unless it is plainly another."""
+        best = self._languages[scores.argmax()]
+        is_plain = scores.max() > CERTAIN and scores[self._languages.index(named)] < RULED_OUT
+        return best if is_plain and not are_alike((best, named)) else named
 
     def may_be_mixed(self, scores: np.ndarray, excerpt: Excerpt) -> bool:
         if len(excerpt.stretches) < 2 or excerpt.sure_frames() < 2 * FULL_EVIDENCE:

@@ -50,9 +50,8 @@ class WhisperModel:
 
     def session(self, options: DecodingOptions, language_priors: Mapping[str, float] | None = None) -> WhisperSession:
         languages = self.capabilities.languages
-        language = options.language or (languages[0] if len(languages) == 1 else None)
-        identifier = Identifier(languages, language_priors or {})
-        return WhisperSession(self.network, self._vocabulary, options, language or identifier)
+        language = languages[0] if len(languages) == 1 else Identifier(languages, language_priors or {})
+        return WhisperSession(self.network, self._vocabulary, options, language)
 
     def _encode(self, window: Window, work: Workspace, gated: bool) -> Encoded | None:
         """None if no one speaks."""
