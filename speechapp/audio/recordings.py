@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import BinaryIO, cast
 
 import numpy as np
 
-from speechapp.audio import SAMPLE_RATE
+from speechapp.audio import MAX_CHANNELS, SAMPLE_RATE
 from speechapp.audio.pcm import Pcm16Decoder
 from speechapp.audio.samples import Audio, Resampler, as_floats, is_bytes
 from speechapp.errors import InvalidInputError, SpeechappError
@@ -35,10 +36,10 @@ class Recording:
     warnings: dict[str, None] = field(default_factory=dict)  # in order, and each once
 
     def __post_init__(self) -> None:
-        if not 0 <= self.start < math.inf:
+        if not (isinstance(self.start, Real) and 0 <= self.start < math.inf):
             raise InvalidInputError(f"start must be a number of seconds, 0 or more, not {self.start!r}")
-        if self.end is not None and not self.start < self.end:
-            raise InvalidInputError(f"end must be later than start, not {self.end!r}")
+        if self.end is not None and not (isinstance(self.end, Real) and self.start < self.end):
+            raise InvalidInputError(f"end must be a number of seconds, later than start, not {self.end!r}")
         self.end = None if self.end == math.inf else self.end
 
     def warn(self, message: str) -> None:
@@ -98,7 +99,7 @@ def _open(audio: AudioInput, stack: ExitStack) -> tuple[str, Path | np.ndarray]:
         return os.fspath(audio), Path(audio)
     if not is_bytes(audio) and not hasattr(audio, "read"):
         samples = np.asarray(audio)
-        as_floats(samples[:0] if samples.ndim else samples)  # which refuses a wrong shape or type
+        as_floats(samples[:MAX_CHANNELS] if samples.ndim else samples)  # which refuses a wrong shape or type
         return "the audio", samples
 
     from speechapp.audio import files

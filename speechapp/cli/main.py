@@ -1,10 +1,13 @@
 """Finds the command, and turns a failure into one line and an exit status."""
 
 import copy
+import difflib
 import importlib
 import io
+import os
 import pkgutil
 import sys
+from typing import Any
 
 import click
 
@@ -23,7 +26,18 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"{commands.__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+        return _command(cmd_name) if cmd_name in COMMANDS else None
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            meant = ["transcribe FILE"] if os.path.lexists(args[0]) else difflib.get_close_matches(args[0], COMMANDS, 1)
+            ctx.fail(f"No such command {args[0]!r}." + "".join(f" Did you mean `speechapp {each}`?" for each in meant))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click would cut each summary off at the end of its line."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _command(name).get_short_help_str(limit=200)) for name in COMMANDS])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help", "--version")):
@@ -49,6 +63,10 @@ class Commands(click.Group):
             raise
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
+
+
+def _command(name: str) -> click.Command:
+    return importlib.import_module(f"{commands.__name__}.{name}").command
 
 
 def _check_repeated_flags(context: click.Context, args: list[str]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from speechapp.cli.encoding import encoding_option, named_encoding
+from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
 from speechapp.jobs.model_options import ModelOptions
 from speechapp.languages.codes import checked_language
@@ -39,15 +40,16 @@ def _model_for(named: str | None) -> str:
     context = click.get_current_context()
     language, translate = checked_language(context.params.get("language")), bool(context.params.get("translate"))
     name = chosen_model() if named is None else named
-    if named is None and (language or translate) and (source := find_source(name)).revision:
-        name = name if language in (None, *source.languages) and source.translates >= translate else AUTO
+    if name != AUTO and (language or translate) and (refusal := find_source(name).cannot(language, translate)):
+        if named:  # now, and not after a download of gigabytes
+            raise SpeechappError(refusal)
+        name = AUTO
     # So that Parakeet is not loaded in vain. A server's requests may each have other options.
     if name == AUTO and context.command.name != "serve" and (source := auto_source(language, translate)) != PARAKEET:
         name = source.name
     if translate and named in (None, AUTO):
-        click.echo(
-            printable(f"Translating with {auto_source(language, True).name if name == AUTO else name}"), err=True
-        )
+        translator = auto_source(language, translate).name if name == AUTO else name
+        click.echo(printable(f"Translating with {translator}"), err=True)
     return name
 
 
@@ -96,7 +98,7 @@ def decoding_options(command: Command) -> Command:
 
 _MODEL = f"{MODEL_NAMES}, a hub id or a folder. Default: the one saved by `models use`, or else {AUTO}."
 _BACKEND = "auto: an NVIDIA GPU if there is one that works, and else the CPU."
-_LANGUAGE = "Keep to this language, such as de."
+_LANGUAGE = "Keep to this language, such as de or German."
 _CONTEXT = "The windows' length: long ones are more accurate. Default: short when live, long for files."
 
 

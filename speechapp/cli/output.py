@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from speechapp.cli.options import Command
+from speechapp.cli.terminal.console import complain
 from speechapp.formats.layout import Layout
 from speechapp.formats.reading_speed import ALPHABETIC
 from speechapp.formats.writers import ALL, FORMATS
@@ -48,6 +49,9 @@ def output_options(command: Command) -> Command:
         overwrite: bool,
         **rest: Any,
     ) -> Any:
+        output_dir = None if output_dir == Path("-") else output_dir
+        if output_dir and output_dir.suffix[1:].lower() in FORMATS and not output_dir.exists():
+            complain(f"warning: -o names a folder; for one file, use -f {output_dir.suffix[1:]} > {output_dir}")
         if len(formats) > 1 and output_dir is None:
             raise click.UsageError("several formats need -o DIR")
         if FORMATS[formats[0]].binary and output_dir is None and sys.stdout.isatty():

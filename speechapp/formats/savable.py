@@ -5,12 +5,22 @@ The formats are built on the plain class, so it cannot call them. What is handed
 
 import os
 from pathlib import Path
-from typing import Literal, overload
+from typing import Literal, TypedDict, Unpack, overload
 
 from speechapp import transcript as plain
 from speechapp.formats.layout import Layout
 from speechapp.formats.readers import read_transcript
 from speechapp.formats.writers import find_format, save
+
+
+class LayoutKeywords(TypedDict, total=False):
+    """The fields of `Layout`, which are the command line's flags of the same names."""
+
+    max_line_width: int | None
+    max_lines: int
+    max_cps: float | None
+    times: bool
+    line_numbers: bool
 
 
 class Transcript(plain.Transcript):
@@ -20,51 +30,18 @@ class Transcript(plain.Transcript):
         return savable(read_transcript(path, encoding=encoding))
 
     @overload
-    def format(  # type: ignore[overload-overlap]
-        self,
-        name: Literal["docx"],
-        *,
-        max_line_width: int | None = ...,
-        max_lines: int = ...,
-        times: bool = ...,
-        max_cps: float | None = ...,
-    ) -> bytes: ...
+    def format(self, name: Literal["docx"], **layout: Unpack[LayoutKeywords]) -> bytes: ...  # type: ignore[overload-overlap]
 
     @overload
-    def format(
-        self,
-        name: str = ...,
-        *,
-        max_line_width: int | None = ...,
-        max_lines: int = ...,
-        times: bool = ...,
-        max_cps: float | None = ...,
-    ) -> str: ...
+    def format(self, name: str = ..., **layout: Unpack[LayoutKeywords]) -> str: ...
 
-    def format(
-        self,
-        name: str = "txt",
-        *,
-        max_line_width: int | None = None,
-        max_lines: int = 2,
-        times: bool = False,
-        max_cps: float | None = None,
-    ) -> str | bytes:
+    def format(self, name: str = "txt", **layout: Unpack[LayoutKeywords]) -> str | bytes:
         """The contents of a txt, srt, vtt, ass, tsv, json or md file as text, or of a docx file as bytes."""
-        return find_format(name).write(self, Layout(max_line_width, max_lines, times, max_cps))
+        return find_format(name).write(self, Layout(**layout))
 
-    def save(
-        self,
-        path: str | os.PathLike[str],
-        format: str | None = None,
-        *,
-        max_line_width: int | None = None,
-        max_lines: int = 2,
-        times: bool = False,
-        max_cps: float | None = None,
-    ) -> None:
+    def save(self, path: str | os.PathLike[str], format: str | None = None, **layout: Unpack[LayoutKeywords]) -> None:
         """Write a file, in the format that its extension names unless another is given."""
-        save(self, Path(path), format or Path(path).suffix[1:], Layout(max_line_width, max_lines, times, max_cps))
+        save(self, Path(path), format or Path(path).suffix[1:], Layout(**layout))
 
 
 def savable(transcript: plain.Transcript) -> Transcript:

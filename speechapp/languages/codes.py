@@ -44,10 +44,11 @@ def is_traditional_chinese(code: str | None) -> bool:
 
 
 def checked_language(code: str | None) -> str | None:
-    """Its short code, if any model knows it. Each model refuses those that it lacks."""
-    if code is not None and short_code(str(code)) not in CODES:
-        raise InvalidInputError(f"language {code!r} is not supported; choose from {', '.join(CODES)}")
-    return code and short_code(str(code))
+    """The short code of a code or an English name, if any model knows it. Each model refuses those that it lacks."""
+    if code is not None and code_of(str(code)) not in CODES:
+        cure = f"leave it out to have it detected, or choose from {', '.join(CODES)}"
+        raise InvalidInputError(f"language {code!r} is not supported; {cure}")
+    return code and code_of(str(code))
 
 
 def script_of(language: str) -> str:

@@ -28,6 +28,14 @@ class ModelSource:
     def about(self) -> str:
         return f"{self.strengths}; {self.download} to download"
 
+    def cannot(self, language: str | None, translate: bool) -> str | None:
+        """What a built-in model lacks for these options, with the cure. Of others, nothing is known until they load."""
+        if self.revision and translate and not self.translates:
+            return f"{self.name} does not translate; use the model {WHISPER_SMALL.name}, or {AUTO}"
+        if language not in (None, *self.languages):
+            return f"{self.name} does not know the language {language}; use the model {AUTO}"
+        return None
+
 
 @dataclass(frozen=True)
 class StoredModel:
@@ -123,6 +131,9 @@ def find_source(model: str) -> ModelSource:
         return ModelSource(str(Path(model).resolve()), folder=Path(model))
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII):
         return ModelSource(model, hub_id=model)
+    if size := re.fullmatch(r"(?:whisper-)?(turbo|(?:tiny|base|small|medium)(?:\.en)?|large-v[23](?:-turbo)?)", model):
+        theirs = find_source(f"openai/whisper-{size[1]}") if size[1] != "turbo" else WHISPER
+        raise SpeechappError(f"model {model}: that Whisper is called {theirs.name} here")
     raise SpeechappError(f"model {model}: not {MODEL_NAMES}, a folder, or a hub id such as owner/name")
 
 

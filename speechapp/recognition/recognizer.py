@@ -58,8 +58,8 @@ class Recognizer:
         """
         if precision not in ("int8", "float32"):
             raise InvalidInputError(f"precision must be int8 or float32, not {precision!r}")
-        if threads is not None and threads < 1:
-            raise InvalidInputError(f"threads must be at least 1, not {threads}")
+        if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
+            raise InvalidInputError(f"threads must be a whole number, at least 1, not {threads!r}")
         source = find_source(os.fspath(model))
         self._precision, self._progress = precision, progress
         self._backend = Backend(backend, threads or default_threads(), progress)
@@ -114,7 +114,7 @@ class Recognizer:
         translate: bool = False,
         split_channels: bool = False,
         dictation: bool = False,
-        start: float = 0.0,
+        start: float | None = None,
         end: float | None = None,
         progress: Callable[[float, float | None], object] | None = None,
     ) -> savable.Transcript:
@@ -124,7 +124,7 @@ class Recognizer:
         """
         options = DecodingOptions(clean_hints(hints or ()), verbatim, greedy, gate, language, context, speakers, voices)
         options = replace(options, translate=translate, clean=clean, replacements=checked_replacements(replacements))
-        with opened(audio, sample_rate, start, end) as recording:
+        with opened(audio, sample_rate, start or 0.0, end) as recording:
             if split_channels:
                 recording.split_channels()
             total = recording.seconds() if progress else None

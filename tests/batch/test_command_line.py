@@ -70,3 +70,16 @@ def test_windows_keeps_the_handle_of_its_standard_error(monkeypatch):
         with quiet_c_libraries():
             pass
     assert not moved
+
+
+def test_what_is_no_command_gets_the_one_that_was_meant():
+    for word, meant in (("transcrbe", "transcribe"), (__file__, "transcribe FILE")):
+        result = CliRunner().invoke(speechapp, [word])
+        assert result.exit_code == 2 and f"`speechapp {meant}`" in result.stderr
+    assert "...\n" not in CliRunner().invoke(speechapp, ["--help"]).stdout.partition("Commands:")[2]
+
+
+def test_an_output_that_looks_like_a_file_is_explained_and_a_dash_prints(run, tmp_path):
+    (tmp_path / "a.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello.\n")
+    assert run("convert", "a.srt", "-o", "-").stdout == "Hello.\n"
+    assert "-o names a folder; for one file, use -f vtt > b.vtt" in run("convert", "a.srt", "-o", "b.vtt").stderr

@@ -41,7 +41,21 @@ def test_the_flag_beats_the_variable_which_beats_the_saved_choice(monkeypatch):
 def test_another_language_passes_over_a_saved_model_for_english():
     save_choice("base")
     assert [model_for("--language", code) for code in ("de", "DE-at", "en")] == ["auto", "auto", "base"]
-    assert model_for("--language", "de", "--model", "large") == "large"
+    assert model_for("--language", "German") == "auto"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cure"),
+    [
+        ("--model large --language de", "large does not know the language de; use the model auto"),
+        ("--model whisper --translate", "whisper does not translate; use the model whisper-small, or auto"),
+        ("--model turbo --translate", "model turbo: that Whisper is called whisper here"),
+        ("--model medium.en --translate", "model medium.en: that Whisper is called openai/whisper-medium.en here"),
+    ],
+)
+def test_a_named_model_that_will_not_do_is_refused_before_its_download(flags, cure):
+    result = CliRunner().invoke(speechapp, ["transcribe", "a.wav", *flags.split()])
+    assert (result.exit_code, result.stderr) == (1, f"speechapp: {cure}\n")
 
 
 def test_the_default_can_be_chosen_again():

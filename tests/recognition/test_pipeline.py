@@ -23,7 +23,7 @@ def test_a_part_keeps_the_whole_recordings_clock(base_recognizer, audio):
 
 
 @pytest.mark.parametrize(
-    "part", [{"start": -1}, {"start": math.nan}, {"start": 2, "end": 1}, {"end": 0}, {"start": 99}]
+    "part", [{"start": -1}, {"start": math.nan}, {"start": 2, "end": 1}, {"end": 0}, {"end": "1:30"}, {"start": 99}]
 )
 def test_a_part_that_is_not_there_is_refused(base_recognizer, part):
     with pytest.raises(SpeechappError, match=r"start|end"):

@@ -6,7 +6,7 @@ from speechapp.cli.terminal.console import complain
 from speechapp.cli.terminal.loading_bar import loading_progress
 from speechapp.errors import SpeechappError
 from speechapp.formats.display import printable
-from speechapp.models.catalogue import AUTO, BUILT_IN, find_source, is_here, remove_stored, stored_models
+from speechapp.models.catalogue import AUTO, BUILT_IN, WHISPER, find_source, is_here, remove_stored, stored_models
 from speechapp.models.choice import chosen_model, save_choice
 from speechapp.storage import cache_folder
 
@@ -61,6 +61,8 @@ def fetch(names: tuple[str, ...], precision: str) -> None:
             else:
                 load_network(source, progress=progress)
         click.echo(f"{printable(name)} is ready")
+        if name == AUTO and not is_here(WHISPER.name):
+            click.echo(f"For languages that {source.name} lacks, also run `speechapp models fetch {WHISPER.name}`")
 
 
 @command.command()
