@@ -31,7 +31,7 @@ $(VENV)/installed-for-tests: pyproject.toml | $(BIN)/python
 	touch $@
 
 # Later releases of torch are built for CUDA 13, whose wheels cannot be installed beside the extra's. The toolkit is
-# the one that this release needs, which pip would otherwise search for by downloading one torch after another.
+# the one that this release needs, so pip has nothing to search for.
 $(VENV)/installed-for-gpu: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[cuda,test,train]" torch==2.9.1 cuda-toolkit==12.8.1 py-cpuinfo
 	touch $@
