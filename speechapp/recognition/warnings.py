@@ -22,6 +22,8 @@ def language_warning(
         return f"the speech seems to be in the language {spoken}, not {options.language} (leave out --language)"
     if options.translate:  # any word might have been put otherwise
         return None
+    if spoken == "ur" and not options.language and "hi" in languages:
+        return "it is written as Urdu, but Hindi sounds the same (choose with --language hi or --language ur)"
     if sum(probability < LOW_PROBABILITY for probability in probabilities) > len(probabilities) / 2:
         return f"most words are unsure; {language_cure(options, languages)}"
     return None

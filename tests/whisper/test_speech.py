@@ -197,3 +197,18 @@ def test_a_wrong_language_is_written_as_named_with_a_warning_and_the_true_label(
     assert (transcript.language, plain(transcript)) == ("de", text_of("clip"))
     assert "in the language de, not en" in transcript.warnings[0]
     assert Identifier(("hi", "ur"), {}).spoken(np.array([-9.0, 0.0]), "hi") == "hi"  # it confuses these two
+
+
+@pytest.mark.parametrize(("hindi", "language", "warned"), [(-0.9, "hi", False), (-3.0, "ur", True)])
+def test_hindi_wins_a_near_tie_with_urdu_and_urdu_names_the_choice(whisper_tiny, monkeypatch, hindi, language, warned):
+    def torn(batch, codes):
+        return np.array([[{"ur": -0.6, "hi": hindi}.get(code, -20) for code in codes]])
+
+    def in_english(session, language):  # so that there are words to label
+        return prompt(session, "en")
+
+    prompt = WhisperSession._prompt
+    monkeypatch.setattr(search.Batch, "language_scores", torn)
+    monkeypatch.setattr(WhisperSession, "_prompt", in_english)
+    transcript = whisper_tiny.transcribe(HELLO)
+    assert (transcript.language, "--language hi" in "".join(transcript.warnings)) == (language, warned)

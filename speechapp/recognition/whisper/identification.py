@@ -15,6 +15,7 @@ CHANGE_COST_WITHIN = 3.0  # between the halves of one window
 TIE_MARGIN = 1.5  # between two languages that are this near, their texts decide
 RIVAL_MARGIN = 3.5  # a language that is this near the best may be spoken too
 CERTAIN, RULED_OUT = -0.1, -5.0  # the scores of another language, and of the user's, at which the user is contradicted
+HINDI_PRIOR = 1.0  # over Urdu, which sounds the same in another script, and has a third as many speakers
 # Whisper is always torn between these, so that is no sign of two speakers.
 LOOKALIKES = (
     "hi ur",
@@ -38,7 +39,13 @@ class Identifier:
     def scores(self, excerpts: Sequence[Excerpt], batch: Batch) -> np.ndarray:
         """[excerpt, language], for all of a batch."""
         evidence = np.array([min(1, (each.sure_frames() + 1) / FULL_EVIDENCE) for each in excerpts])
-        return (batch.language_scores(self._languages) + self._priors) * evidence[:, None]
+        scores = batch.language_scores(self._languages) + self._priors
+        if {"hi", "ur"} <= set(self._languages):  # they change places, so that no third language gains
+            pair = [self._languages.index("hi"), self._languages.index("ur")]
+            for row in scores:
+                if 0 < row[pair[1]] - row[pair[0]] < HINDI_PRIOR:
+                    row[pair] = row[pair[::-1]]
+        return scores * evidence[:, None]
 
     def candidates(self, scores: np.ndarray, before: str | None) -> dict[str, float]:
         """The likeliest language with its score, and then the next if the two are nearly tied."""
