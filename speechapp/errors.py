@@ -5,6 +5,15 @@ class SpeechappError(Exception):
     """Something outside the program is wrong. The message is one line that names the thing and the cause."""
 
 
+class SetupError(SpeechappError):
+    """A device or the desktop is not set up as needed. `doctor` shows the problem and the cure apart."""
+
+    def __init__(self, problem: str, cure: str = "") -> None:
+        super().__init__(f"{problem}. {cure}" if cure else problem)
+        self.problem = problem
+        self.cure = cure
+
+
 class InvalidInputError(SpeechappError, ValueError):
     """An argument has a value that cannot be used."""
 

@@ -6,20 +6,15 @@ from typing import Protocol
 import numpy as np
 
 from speechapp.audio.pcm import Samples
-from speechapp.errors import SpeechappError
+from speechapp.errors import SetupError
 
 NO_SAMPLES: Samples = np.zeros(0, np.float32)
 BLOCK_SECONDS = 0.05  # adds little to a word's latency, and wakes the program only 20 times a second
 READ_TIMEOUT = 0.1  # how long a pause or a stop can go unnoticed
 
 
-class DeviceError(SpeechappError):
+class DeviceError(SetupError):
     """The source gives no audio now. Opening it again may help."""
-
-    def __init__(self, problem: str, cure: str = "") -> None:
-        super().__init__(f"{problem}. {cure}" if cure else problem)
-        self.problem = problem
-        self.cure = cure
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from speechapp.clipboard import copy_text
 from speechapp.desktop.chords import Chord
-from speechapp.errors import SpeechappError
+from speechapp.errors import SetupError
 
 PASTE_SECONDS = 10.0  # how long an application may take to read the clipboard
 REREAD_SECONDS = 0.3  # after it has, since some read it twice
@@ -16,11 +16,8 @@ MODIFIER_SECONDS = 2.0  # how long typing waits for Ctrl or Alt to be let go
 POLL_SECONDS = 0.01
 
 
-class DesktopError(SpeechappError):
-    def __init__(self, problem: str, cure: str = "") -> None:
-        super().__init__(f"{problem}. {cure}" if cure else problem)
-        self.problem = problem
-        self.cure = cure
+class DesktopError(SetupError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -76,3 +73,12 @@ def wait_for(condition: Callable[[], object], seconds: float) -> bool:
     while not (met := condition()) and time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
     return bool(met)
+
+
+def wait_for_release(is_hotkey_held: Callable[[], object], is_modifier_held: Callable[[], object]) -> bool:
+    """False if a modifier stays down. The hotkey may be held for any time, since that is the next dictation."""
+    while wait_for(lambda: is_hotkey_held() or not is_modifier_held(), MODIFIER_SECONDS):
+        if not (is_hotkey_held() or is_modifier_held()):
+            return True
+        time.sleep(POLL_SECONDS)
+    return False

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from speechapp.desktop.base import MODIFIER_SECONDS, Desktop, DesktopError, KeyActions, wait_for
+from speechapp.desktop.base import Desktop, DesktopError, KeyActions, wait_for_release
 from speechapp.desktop.chords import Chord
 
 
@@ -46,9 +46,9 @@ class HookedDesktop(Desktop):
         raise NotImplementedError
 
     def wait_for_modifiers(self) -> None:
-        while not wait_for(lambda: not self.held_modifiers(), MODIFIER_SECONDS):
-            if not (self._filter and self._filter.is_held):  # or else the next dictation has begun
-                raise DesktopError("a modifier key is held down")
+        keys = self._filter
+        if not wait_for_release(lambda: keys and keys.is_held and self.held_modifiers(), self.held_modifiers):
+            raise DesktopError("a modifier key is held down")
 
     def named_key(self, name: str) -> int:
         from pynput.keyboard import Key

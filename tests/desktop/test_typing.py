@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from Xlib import X
 
-from speechapp.desktop import wayland
+from speechapp.desktop import base, wayland
 from speechapp.desktop.base import DesktopError
 from speechapp.desktop.delivery import Delivery
-from speechapp.desktop.x11 import keyboard, selection
+from speechapp.desktop.x11 import selection
 from tests.desktop.desktops import running
 from tests.live.driving import wait_until
 
@@ -63,7 +63,7 @@ def test_another_keyboards_layout_caps_lock_and_ctrl_change_nothing(screen, wind
 @on_x11
 @pytest.mark.parametrize("let_go", [True, False])
 def test_modifiers_that_are_still_down_make_no_shortcut_and_do_not_stick(screen, window, desktop, monkeypatch, let_go):
-    monkeypatch.setattr(keyboard, "MODIFIER_SECONDS", 60 if let_go else 0.2)
+    monkeypatch.setattr(base, "MODIFIER_SECONDS", 60 if let_go else 0.2)
     screen.press("Control_L", "Alt_L")
     with ThreadPoolExecutor() as pool:
         pool.submit(desktop.type, "quit")

@@ -12,7 +12,7 @@ from Xlib import XK, X
 from Xlib.display import Display
 from Xlib.protocol.event import ClientMessage
 
-from speechapp.desktop.base import MODIFIER_SECONDS, PASTE_SECONDS, DesktopError, wait_for
+from speechapp.desktop.base import PASTE_SECONDS, DesktopError, wait_for_release
 from speechapp.desktop.x11.connection import events, focused_windows
 from speechapp.desktop.x11.xkb import Xkb
 
@@ -53,14 +53,8 @@ class Keyboard:
 
     def wait_for_modifiers(self) -> None:
         """With Ctrl down, text would be shortcuts. One that stays down is released, and never pressed again."""
-        deadline = time.monotonic() + MODIFIER_SECONDS
-        while self._is_hotkey_held() or self._xkb.state().held:
-            if self._is_hotkey_held():  # the next dictation has begun
-                deadline = time.monotonic() + MODIFIER_SECONDS
-            elif time.monotonic() > deadline:
-                return self._release_modifiers()
-            wait_for(lambda: not (self._is_hotkey_held() or self._xkb.state().held), 0.1)
-        return None
+        if not wait_for_release(self._is_hotkey_held, lambda: self._xkb.state().held):
+            self._release_modifiers()
 
     def give_back_keycodes(self) -> None:
         self._read_layout()
