@@ -9,6 +9,7 @@ the last character. On sway there is no key, and `start` and `stop` are sent to 
 """
 
 import argparse
+import math
 import os
 import subprocess
 import tempfile
@@ -48,8 +49,8 @@ def one_press(screen: Server, window: Window, dictate: Command, clip: Path, seco
             if len(window.text) != typed:
                 typed, last_change = len(window.text), time.monotonic()
             time.sleep(POLL_SECONDS)
-    assert window.text.endswith(" ".join(saved_texts())) and last_change > released
-    return listening - pressed, last_change - released
+    assert window.text.endswith(" ".join(saved_texts()))
+    return listening - pressed, last_change - released if last_change > released else math.inf  # no word was heard
 
 
 def command_seconds() -> float:

@@ -61,7 +61,7 @@ def test_one_press_is_one_whole_text_and_a_run_in_the_history(desk, engine):
     wait_until(lambda: user.signals == [True, False])
 
 
-@pytest.mark.parametrize(("released", "kept"), [(2.3, 2.45), (1.9, 2.1), (1.0, 1.5)])
+@pytest.mark.parametrize(("released", "kept"), [(2.3, 2.4), (1.8, 2.1), (1.0, 1.5)])
 def test_the_tail_is_longer_while_the_sound_goes_on(monkeypatch, released, kept):
     """The sound stops at 2 s."""
     swelling = np.sin(np.arange(2 * RATE) / 3) * np.geomspace(0.001, 0.5, 2 * RATE)

@@ -18,7 +18,7 @@ from speechapp.recognition.endpointing import MEMORY, STEP, Endpointer
 
 # Recorded after the release, since the last syllable is still being said, or is still on its way to us. With the last
 # 0.2 s of a word cut off, 5 of 19 were misheard, so the tail is longer while the sound goes on.
-SHORTEST_TAIL, LONGEST_TAIL = 0.15, 0.5
+SHORTEST_TAIL, LONGEST_TAIL = 0.1, 0.5
 LATE_SECONDS = 1.0  # how long after the release a slow device is waited for
 MUTED_SECONDS = 1.0  # of nothing but zeros, before that is worth a message
 
