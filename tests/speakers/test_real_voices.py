@@ -9,6 +9,7 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
+from speechapp import Segment, Word
 from speechapp.cli.main import speechapp
 from speechapp.engine.parakeet.network import Parakeet
 from speechapp.recognition.options import DecodingOptions
@@ -16,7 +17,7 @@ from speechapp.recognition.speakers.channels import moved
 from speechapp.recognition.speakers.labelling import FileLabeller
 from tests.batch.commands import Counted, contents
 from tests.clips import RATE
-from tests.speakers.voices import GUEST, HOST, INTERVIEW, ONE_WORD, VISITOR, talk
+from tests.speakers.voices import GUEST, HOST, INTERVIEW, VISITOR, talk
 from training.speakers.conversations import with_effort
 
 
@@ -59,7 +60,7 @@ def test_a_file_is_encoded_once_and_a_second_reading_gives_the_same_embeddings(p
         return calls
 
     encodings, labellings = spy(Parakeet, "states"), spy(FileLabeller, "label")
-    samples = talk((1, HOST[3], 3.5), (2, ONE_WORD)).samples
+    samples = talk((1, HOST[3], 3.5), (1, HOST[1])).samples
     segments = parakeet.transcribe(samples).segments
     plain = len(encodings)
     parakeet.transcribe(samples, speakers="auto")
@@ -67,6 +68,15 @@ def test_a_file_is_encoded_once_and_a_second_reading_gives_the_same_embeddings(p
     ((labeller, (first,), _),) = labellings
     second = labeller.listen_again(segments, np.array_split(samples, 7))
     assert np.array_equal(*(np.vstack([each.words for each in reading]) for reading in (first, second)))
+
+
+def test_in_a_compilation_a_voice_does_not_depend_on_who_is_beside_it(parakeet):
+    def first_voice(other):
+        both = talk((1, HOST[1]), (2, other))
+        segments = [Segment((Word(" word", start, end - 0.1, 1),)) for _, start, end in both.turns]
+        return parakeet.file_labeller(DecodingOptions()).listen_again(segments, [both.samples])[0].words
+
+    assert np.array_equal(first_voice(GUEST[0]), first_voice(VISITOR[1]))
 
 
 def test_labels_depend_on_neither_block_size_nor_level(model, unlabelled):

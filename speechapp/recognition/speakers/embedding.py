@@ -1,6 +1,7 @@
 """Vectors that tell voices apart: the speaker network's, and beside them those of a head on Parakeet's encoder."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -82,6 +83,13 @@ class Embedder:
         """The head's frames, if there is a head. They cost next to nothing if the windows have been encoded."""
         with self._turn() as turn:
             return turn.map(partial(read_head, self._encoder), windows) if self._encoder else []
+
+    def read_alone(self, phrases: Sequence[tuple[Phrase, np.ndarray]]) -> list[Timeline]:
+        """As `read`, with each phrase as a window of its own, at the cost of a sixth of the encoder."""
+        timelines = self.read([Window.of(at_usual_level(samples)) for _, samples in phrases])
+        return [
+            replace(each, starts=each.starts + own.span[0]) for each, (own, _) in zip(timelines, phrases, strict=False)
+        ]
 
     def with_head(self, words: np.ndarray, timeline: Timeline, phrase: Phrase) -> np.ndarray:
         """The whole embeddings, from what `embed` and `read` gave."""

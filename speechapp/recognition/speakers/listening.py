@@ -11,14 +11,16 @@ import numpy as np
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.batches import read_batches
 from speechapp.recognition.endpointing import STEP, AudioStep, Endpointer
-from speechapp.recognition.speakers.clustering import Groups
+from speechapp.recognition.speakers.clustering import Groups, weighted
 from speechapp.recognition.speakers.embedding import NO_FRAMES, Embedder
 from speechapp.recognition.speakers.phrases import SHORTEST, Phrase, PhraseCutter, phrases_of
+from speechapp.recognition.speakers.sessions import is_compilation
 from speechapp.recognition.speakers.timeline import Timeline
 from speechapp.recognition.windows import Window, WindowCutter, WindowSizes
 from speechapp.transcript import Segment
 
 BATCH = 240 * SAMPLE_RATE  # of a second reading, at most: enough windows to share out among the cores
+MOST_KEPT = 300  # seconds of speech. A recording with no more is held, in case its phrases must be heard alone
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def phrases_in(segments: Sequence[EmbeddedSegment]) -> Groups:
 
 
 class Listener:
-    """Takes one channel's 16 kHz audio from time 0, and holds only what has no segments yet."""
+    """Takes one channel's 16 kHz audio from time 0. The memory that it needs for audio is bounded."""
 
     def __init__(self, embedder: Embedder) -> None:
         self.windows: list[Window] = []  # those that were cut since the last `feed` are to be put here
@@ -47,6 +49,7 @@ class Listener:
         self._segments: list[tuple[Segment, list[Phrase]]] = []
         self._alone: dict[Phrase, np.ndarray] = {}
         self._timelines = [NO_FRAMES]
+        self._kept: list[tuple[Phrase, np.ndarray]] | None = []
 
     def expect(self, segments: Iterable[Segment]) -> None:
         self._segments += (new := [(segment, phrases_of(segment)) for segment in segments])
@@ -57,16 +60,28 @@ class Listener:
         self._embed(list(self._cutter.feed(samples, (settled - SHORTEST) * SAMPLE_RATE)))
 
     def finish(self) -> list[EmbeddedSegment]:
+        """The encoder normalises a window as a whole. So in a compilation, another recording in the same window
+        colours a voice, and the phrases are better heard alone."""
         self._embed(list(self._cutter.finish()))
-        timeline, join = Timeline.joined(self._timelines), self._embedder.with_head
+        embedded = self._embedded(dict.fromkeys(self._alone, Timeline.joined(self._timelines)))
+        kept, embedder = self._kept, self._embedder
+        if kept and len(self._timelines) > 1 and is_compilation(weighted(phrases_in(embedded)), embedder.calibration):
+            return self._embedded(dict(zip((phrase for phrase, _ in kept), embedder.read_alone(kept), strict=True)))
+        return embedded
+
+    def _embedded(self, timelines: dict[Phrase, Timeline]) -> list[EmbeddedSegment]:
+        join = self._embedder.with_head
         return [
-            EmbeddedSegment.of(segment, phrases, [join(self._alone[each], timeline, each) for each in phrases])
+            EmbeddedSegment.of(segment, phrases, [join(self._alone[each], timelines[each], each) for each in phrases])
             for segment, phrases in self._segments
         ]
 
     def _embed(self, heard: list[tuple[Phrase, np.ndarray]]) -> None:
         self._timelines += self._embedder.read(self.windows)
         self.windows.clear()
+        if self._kept is not None:
+            self._kept += heard
+            self._kept = self._kept if sum(phrase.seconds for phrase, _ in self._kept) <= MOST_KEPT else None
         self._alone.update(zip((phrase for phrase, _ in heard), self._embedder.embed(heard), strict=True))
 
 

@@ -8,13 +8,15 @@ from itertools import combinations
 
 import numpy as np
 
-from speechapp.recognition.speakers.clustering import Calibration, Groups, directions
+from speechapp.recognition.options import MOST_SPEAKERS
+from speechapp.recognition.speakers.clustering import Calibration, Groups, directions, find_voices, min_separation
 from speechapp.recognition.speakers.embedding import cosines_across
 
 # training/speakers/tune.py compares other values of these.
 MIN_TURNS = 3  # changes straight from one voice to the other that make a conversation
 PLAIN_GAIN = 0.08  # the plain cosine, which counts for half here, is higher than the one across recordings
 APART_COSINE = 0.1  # usual between people who were recorded apart. What is over it comes from a shared room or line
+ROOM_COSINE = 0.15  # most people who were recorded apart stay under it
 UNKNOWN_ROOM = 0.1  # is allowed for that, if there is no third voice to measure it by
 
 
@@ -26,6 +28,21 @@ def rooms(cosines: np.ndarray) -> np.ndarray:
     return shared
 
 
+def take_turns(labels: np.ndarray) -> np.ndarray:
+    """[voices, voices], from the labels of phrases in order of time."""
+    changes = np.zeros((labels.max() + 1,) * 2)
+    np.add.at(changes, (labels[:-1], labels[1:]), 1)
+    return np.asarray(changes + changes.T >= MIN_TURNS)
+
+
+def is_compilation(phrases: Groups, calibration: Calibration) -> bool:
+    """Whether there are several voices, most of which neither talk to each other nor share a room."""
+    labels = find_voices(phrases, calibration, 1, MOST_SPEAKERS, min_separation(len(phrases)))
+    voices, pairs = phrases.merged(labels), np.triu_indices(labels.max() + 1, 1)
+    is_apart = ~take_turns(labels) & (cosines_across(voices, voices) < ROOM_COSINE)
+    return bool(2 * is_apart[pairs].sum() > len(pairs[0]))
+
+
 def join_sessions(phrases: Groups, labels: np.ndarray, calibration: Calibration, fewest: int) -> np.ndarray:
     """The labels of phrases that are in order of time, numbered from 0 again."""
     while labels.max() >= fewest:
@@ -33,9 +50,8 @@ def join_sessions(phrases: Groups, labels: np.ndarray, calibration: Calibration,
         across, seconds = cosines_across(voices, voices), (voices.seconds[:, None], voices.seconds)
         cosines = (across + np.einsum("id,jd->ij", *[directions(voices.embeddings)] * 2)) / 2
         threshold = calibration.same_person + PLAIN_GAIN + rooms(across / np.sqrt(calibration.signal(*seconds)))
-        apart, turns = calibration.separation(cosines, *seconds, threshold), np.zeros(cosines.shape)
-        np.add.at(turns, (labels[:-1], labels[1:]), 1)
-        apart[np.tri(len(voices), dtype=bool) | (turns + turns.T >= MIN_TURNS)] = np.inf
+        apart = calibration.separation(cosines, *seconds, threshold)
+        apart[np.tri(len(voices), dtype=bool) | take_turns(labels)] = np.inf
         kept, gone = divmod(int(apart.argmin()), len(voices))
         if apart[kept, gone] >= 0:
             break
