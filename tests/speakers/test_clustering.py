@@ -10,8 +10,8 @@ from speechapp.recognition.speakers.labelling import LIVE_PHRASES, EmbeddedSegme
 from speechapp.recognition.speakers.naming import KnownVoices
 
 NOISE_SECONDS = 1.6
-NO_ONE = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.77, same_person=0.75))
-TWO_DAYS = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.85, same_person=0.42))
+NO_ONE = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.77, same_person=0.75, two_sessions=0.83))
+TWO_DAYS = KnownVoices(Calibration(NOISE_SECONDS, same_voice=0.85, same_person=0.42, two_sessions=0.5))
 
 
 def label_embedded(segments, speakers, known=NO_ONE):

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
+from unittest.mock import patch
 
 import numpy as np
 
 from speechapp import Recognizer, Segment, Word
 from speechapp.recognition.options import DecodingOptions
+from speechapp.recognition.speakers import listening
 from speechapp.recognition.speakers.labelling import EmbeddedSegment, LiveLabeller, label_embedded
 from speechapp.recognition.speakers.naming import KnownVoices
 from training.speakers.scoring import Truth
@@ -42,4 +44,5 @@ def embedded(
     recognizer: Recognizer, segments: Iterable[Segment], samples: np.ndarray, live: bool = False
 ) -> list[EmbeddedSegment]:
     options = replace(OPTIONS, context="short" if live else "long")
-    return recognizer.file_labeller(options).listen_again(segments, [samples])
+    with patch.object(listening, "MOST_KEPT", 0 if live else listening.MOST_KEPT):  # a stream hears nothing twice
+        return recognizer.file_labeller(options).listen_again(segments, [samples])

@@ -29,6 +29,7 @@ class Calibration:
     noise_seconds: float  # an embedding of this much speech is half voice and half noise
     same_voice: float  # parts one voice from two, within a recording
     same_person: float  # parts a remembered person from a stranger, between recordings
+    two_sessions: float  # parts one person on two occasions from two people who do not take turns
 
     def signal(self, seconds: np.ndarray, other_seconds: np.ndarray) -> np.ndarray:
         """The square of the cosine that one voice reaches with itself, in two stretches of these lengths."""

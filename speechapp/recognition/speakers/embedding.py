@@ -27,8 +27,8 @@ HEAD_SHARE = 0.65  # of an embedding's square length
 NO_FRAMES = Timeline(np.empty(0, np.int64), np.empty((0, DIMENSIONS), np.float16))
 
 # training/speakers/tune.py compares other values.
-ALONE = Calibration(noise_seconds=2.2, same_voice=0.94, same_person=0.52)
-WITH_HEAD = Calibration(noise_seconds=2.0, same_voice=0.88, same_person=0.42)
+ALONE = Calibration(noise_seconds=2.2, same_voice=0.94, same_person=0.56, two_sessions=0.6)
+WITH_HEAD = Calibration(noise_seconds=2.0, same_voice=0.88, same_person=0.42, two_sessions=0.5)
 
 
 @cache

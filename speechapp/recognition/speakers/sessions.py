@@ -1,7 +1,7 @@
 """Joins voices that are one person on two occasions, as in a recording that was put together from several.
 
 Another day or another microphone moves a voice as far as a like person is. But two people who talk to each other take
-turns. So voices that do not are held to the lower threshold that serves between recordings.
+turns. So voices that do not are held to a lower threshold.
 """
 
 from itertools import combinations
@@ -14,7 +14,6 @@ from speechapp.recognition.speakers.embedding import cosines_across
 
 # training/speakers/tune.py compares other values of these.
 MIN_TURNS = 3  # changes straight from one voice to the other that make a conversation
-PLAIN_GAIN = 0.08  # the plain cosine, which counts for half here, is higher than the one across recordings
 APART_COSINE = 0.1  # usual between people who were recorded apart. What is over it comes from a shared room or line
 ROOM_COSINE = 0.15  # most people who were recorded apart stay under it
 UNKNOWN_ROOM = 0.1  # is allowed for that, if there is no third voice to measure it by
@@ -49,7 +48,7 @@ def join_sessions(phrases: Groups, labels: np.ndarray, calibration: Calibration,
         voices = phrases.merged(labels)
         across, seconds = cosines_across(voices, voices), (voices.seconds[:, None], voices.seconds)
         cosines = (across + np.einsum("id,jd->ij", *[directions(voices.embeddings)] * 2)) / 2
-        threshold = calibration.same_person + PLAIN_GAIN + rooms(across / np.sqrt(calibration.signal(*seconds)))
+        threshold = calibration.two_sessions + rooms(across / np.sqrt(calibration.signal(*seconds)))
         apart = calibration.separation(cosines, *seconds, threshold)
         apart[np.tri(len(voices), dtype=bool) | take_turns(labels)] = np.inf
         kept, gone = divmod(int(apart.argmin()), len(voices))
