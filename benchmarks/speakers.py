@@ -135,9 +135,9 @@ def print_cost(bench: Bench, threads: int) -> None:
         print(f"With speakers, against without, taken in turns: {wall:.3f} by the clock, {cpu:.3f} in CPU time")
 
 
-def print_meeting(bench: Bench, model: str) -> None:
+def print_meeting(bench: Bench, model: str, threads: int) -> None:
     """With the model's own words, from the file and from a stream."""
-    recognizer, (row,) = bench.recognizer(model), bench.rows("meeting")
+    recognizer, (row,) = Recognizer(model, threads), bench.rows("meeting")
     turns, stream = read_table(Path(row["audio"]).with_suffix(".tsv")), recognizer.stream(speakers="auto", voices=False)
     from_file = recognizer.transcribe(row["audio"], speakers="auto", voices=False).segments
     for how, segments in (("file", from_file), ("live", stream.feed(samples_of(row)) + stream.finish())):
@@ -166,7 +166,7 @@ def main() -> None:
         print_speakers(bench, bench.recognizer(labeller), readers)
         print_names(bench.recognizer(labeller), readers)
     for model in arguments.meeting:
-        print_meeting(bench, model)
+        print_meeting(bench, model, arguments.threads)
 
 
 if __name__ == "__main__":

@@ -110,7 +110,7 @@ class Stream:
         with self._scheduler.turn(self.priority) as turn:
             words = _ending_by(end, [word for words in self._transcribe(windows, turn) for word in words])
             finals = self._segmenter.advance(words, words[-1].end if words else 0, turn) + self._segmenter.flush(turn)
-        return segments + self._labelled(finals, rest, windows)
+        return segments + self._labelled(finals, rest)
 
     def finish(self) -> list[Segment]:
         """Make the rest final, at the end of the audio."""
@@ -149,7 +149,7 @@ class Stream:
             settled = step.position + STEP if sound_start is None else sound_start
             with self._scheduler.turn(self.priority) as turn:
                 finals = self._segmenter.advance(next(heard) if window else (), settled, turn)
-            segments += self._labelled(finals, np.frombuffer(step.audio, np.float32), [window] if window else [])
+            segments += self._labelled(finals, np.frombuffer(step.audio, np.float32))
         return segments
 
     def _transcribe(self, windows: Sequence[Window], turn: Turn) -> list[list[HeardWord]]:
@@ -175,11 +175,11 @@ class Stream:
             self._draft = Draft(seam, (*draft.words, *own), int(window.positions[window.stop // STEP]))
         return _ending_by(self._now + len(self._rest), (*draft.words, *own, *seam.beyond))
 
-    def _labelled(self, finals: list[Segment], samples: np.ndarray, windows: Sequence[Window]) -> list[Segment]:
+    def _labelled(self, finals: list[Segment], samples: np.ndarray) -> list[Segment]:
         """The labeller hears the audio a step at a time too, so its labels do not depend on block sizes."""
         if self._labeller is None:
             return finals
-        self._labeller.hear(samples, windows)
+        self._labeller.hear(samples)
         return self._labeller.label(finals)
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
-from unittest.mock import patch
 
 import numpy as np
 
 from speechapp import Recognizer, Segment, Word
+from speechapp.audio.recent import RecentAudio
 from speechapp.recognition.options import DecodingOptions
-from speechapp.recognition.speakers import listening
 from speechapp.recognition.speakers.labelling import EmbeddedSegment, LiveLabeller, label_embedded
 from speechapp.recognition.speakers.naming import KnownVoices
+from speechapp.recognition.speakers.phrases import phrases_of
 from training.speakers.scoring import Truth
 
 OPTIONS = DecodingOptions(speakers="auto", voices=False)
@@ -43,6 +43,14 @@ class Trial:
 def embedded(
     recognizer: Recognizer, segments: Iterable[Segment], samples: np.ndarray, live: bool = False
 ) -> list[EmbeddedSegment]:
-    options = replace(OPTIONS, context="short" if live else "long")
-    with patch.object(listening, "MOST_KEPT", 0 if live else listening.MOST_KEPT):  # a stream hears nothing twice
-        return recognizer.file_labeller(options).listen_again(segments, [samples])
+    labeller = recognizer.file_labeller(OPTIONS)
+    if not live:
+        return labeller.listen_again(segments, [samples])
+    audio, cut = RecentAudio(), [(segment, phrases_of(segment)) for segment in segments]
+    audio.add(0, samples)
+    return [
+        EmbeddedSegment.of(
+            segment, own, labeller.embedder.hear_alone([(each, audio.between(*each.span)) for each in own])
+        )
+        for segment, own in cut
+    ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import repeat
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -84,11 +85,12 @@ class Embedder:
         with self._turn() as turn:
             return turn.map(partial(read_head, self._encoder), windows) if self._encoder else []
 
-    def read_alone(self, phrases: Sequence[tuple[Phrase, np.ndarray]]) -> list[Timeline]:
-        """As `read`, with each phrase as a window of its own, at the cost of a sixth of the encoder."""
-        timelines = self.read([Window.of(at_usual_level(samples)) for _, samples in phrases])
+    def hear_alone(self, phrases: Sequence[tuple[Phrase, np.ndarray]]) -> list[np.ndarray]:
+        """The whole embeddings, with each phrase as a window of its own. That costs a sixth of the encoder."""
+        frames = self.read([Window.of(at_usual_level(samples)) for _, samples in phrases]) or repeat(NO_FRAMES)
         return [
-            replace(each, starts=each.starts + own.span[0]) for each, (own, _) in zip(timelines, phrases, strict=False)
+            self.with_head(words, replace(own, starts=own.starts + phrase.span[0]), phrase)
+            for (phrase, _), words, own in zip(phrases, self.embed(phrases), frames, strict=False)
         ]
 
     def with_head(self, words: np.ndarray, timeline: Timeline, phrase: Phrase) -> np.ndarray:

@@ -9,7 +9,6 @@ import numpy as np
 
 from speechapp.audio import SAMPLE_RATE
 from speechapp.audio.recent import RecentAudio
-from speechapp.engine.speaker.shape import DIMENSIONS
 from speechapp.recognition.options import MOST_SPEAKERS
 from speechapp.recognition.speakers.bisecting import part_voices
 from speechapp.recognition.speakers.changes import best_path, runs
@@ -22,14 +21,13 @@ from speechapp.recognition.speakers.clustering import (
     sum_by_label,
     weighted,
 )
-from speechapp.recognition.speakers.embedding import NO_FRAMES, Embedder
+from speechapp.recognition.speakers.embedding import Embedder
 from speechapp.recognition.speakers.labels import speaker_name
 from speechapp.recognition.speakers.listening import EmbeddedSegment, Listener, listen_again, phrases_in
 from speechapp.recognition.speakers.naming import KnownVoices
 from speechapp.recognition.speakers.phrases import SHORTEST, phrases_of
 from speechapp.recognition.speakers.sessions import join_sessions
-from speechapp.recognition.speakers.timeline import Timeline
-from speechapp.recognition.windows import Window, WindowSizes
+from speechapp.recognition.windows import WindowSizes
 from speechapp.transcript import Segment
 
 LIVE_LEEWAY = 0.2  # standard deviations fewer for a new voice, since its first sentence cannot wait for more evidence
@@ -111,25 +109,22 @@ class LiveLabeller:
         self._most = speakers if isinstance(speakers, int) else MOST_SPEAKERS
         self._embedder, self._known = embedder, known
         self._numbers: dict[int, int] = {}  # of the labels that have been shown with no name
-        self._audio, self._timeline = RecentAudio(), NO_FRAMES
+        self._audio = RecentAudio()
         self._phrases = 0
         self._pool: Groups | None = None
         self._given = np.zeros((0, self._most))  # [group of the pool, label]: the seconds that were labelled so
 
-    def hear(self, samples: np.ndarray, windows: Sequence[Window]) -> None:
-        """Take the stream's next 16 kHz samples, and the windows that close with them."""
+    def hear(self, samples: np.ndarray) -> None:
+        """Take the stream's next 16 kHz samples."""
         self._audio.add(self._audio.end, samples.astype(np.float32))
         self._audio.forget_before(self._audio.end - LIVE_MEMORY)
-        if windows:
-            self._timeline = Timeline.joined([self._timeline.since(self._audio.start), *self._embedder.read(windows)])
 
     def label(self, finals: Iterable[Segment]) -> list[Segment]:
-        labelled, embedder = [], self._embedder
+        labelled = []
         for final in finals:
             phrases = phrases_of(final)
-            alone = embedder.embed([(phrase, self._audio.between(*phrase.span)) for phrase in phrases])
-            whole = [embedder.with_head(words, self._timeline, own) for words, own in zip(alone, phrases, strict=True)]
-            labelled += self.label_embedded(EmbeddedSegment.of(final, phrases, whole))
+            embeddings = self._embedder.hear_alone([(each, self._audio.between(*each.span)) for each in phrases])
+            labelled += self.label_embedded(EmbeddedSegment.of(final, phrases, embeddings))
             self._audio.forget_before(round((final.words[-1].start - SHORTEST) * SAMPLE_RATE))
         return labelled
 
@@ -165,15 +160,11 @@ class LiveLabeller:
         audio = self._audio.between(self._audio.start, self._audio.end)
         arrays = () if self._pool is None else (self._pool.embeddings, self._pool.seconds, self._given)
         counts = self._phrases, tuple(self._numbers)
-        heard = audio.tobytes(), self._timeline.starts.tobytes(), self._timeline.frames.tobytes()
-        return self._audio.start, heard, counts, *(array.tobytes() for array in arrays)
+        return self._audio.start, audio.tobytes(), counts, *(array.tobytes() for array in arrays)
 
     @state.setter
     def state(self, state: tuple[Any, ...]) -> None:
-        start, (audio, starts, frames), (self._phrases, numbered), *arrays = state
-        self._timeline = Timeline(
-            np.frombuffer(starts, np.int64), np.frombuffer(frames, np.float16).reshape(-1, DIMENSIONS)
-        )
+        start, audio, (self._phrases, numbered), *arrays = state
         self._numbers = {label: number for number, label in enumerate(numbered)}
         self._audio = RecentAudio()
         self._audio.add(start, np.frombuffer(audio, np.float32))

@@ -63,18 +63,14 @@ class Listener:
         """The encoder normalises a window as a whole. So in a compilation, another recording in the same window
         colours a voice, and the phrases are better heard alone."""
         self._embed(list(self._cutter.finish()))
-        embedded = self._embedded(dict.fromkeys(self._alone, Timeline.joined(self._timelines)))
-        kept, embedder = self._kept, self._embedder
-        if kept and len(self._timelines) > 1 and is_compilation(weighted(phrases_in(embedded)), embedder.calibration):
-            return self._embedded(dict(zip((phrase for phrase, _ in kept), embedder.read_alone(kept), strict=True)))
+        embedder, kept, timeline = self._embedder, self._kept, Timeline.joined(self._timelines)
+        embedded = self._embedded({each: embedder.with_head(own, timeline, each) for each, own in self._alone.items()})
+        if kept and len(timeline.starts) and is_compilation(weighted(phrases_in(embedded)), embedder.calibration):
+            return self._embedded(dict(zip((phrase for phrase, _ in kept), embedder.hear_alone(kept), strict=True)))
         return embedded
 
-    def _embedded(self, timelines: dict[Phrase, Timeline]) -> list[EmbeddedSegment]:
-        join = self._embedder.with_head
-        return [
-            EmbeddedSegment.of(segment, phrases, [join(self._alone[each], timelines[each], each) for each in phrases])
-            for segment, phrases in self._segments
-        ]
+    def _embedded(self, embeddings: dict[Phrase, np.ndarray]) -> list[EmbeddedSegment]:
+        return [EmbeddedSegment.of(each, own, [embeddings[phrase] for phrase in own]) for each, own in self._segments]
 
     def _embed(self, heard: list[tuple[Phrase, np.ndarray]]) -> None:
         self._timelines += self._embedder.read(self.windows)

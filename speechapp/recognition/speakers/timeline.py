@@ -33,10 +33,6 @@ class Timeline:
         kept = starts + FRAME_SAMPLES // 2 <= np.append(np.minimum.accumulate(starts[::-1])[-2::-1], np.inf)
         return cls(starts[kept], np.vstack([part.frames for part in parts])[kept])
 
-    def since(self, position: int) -> Self:
-        first = self.starts.searchsorted(position - self.frame_samples)
-        return type(self)(self.starts[first:], self.frames[first:], self.frame_samples)
-
     def pool(self, phrase: Phrase) -> np.ndarray:
         """[words, dimensions]. Two words meet in the middle of their gap, which may be inside a frame."""
         first, last = phrase.span
