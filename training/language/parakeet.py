@@ -1,6 +1,6 @@
 """Train the head that tells when Parakeet is hearing a language that it lacks.
 
-python -m training.language.parakeet DATA VOICES CACHE assets/language-parakeet.safetensors
+python -m training.language.parakeet DATA VOICES ACCENTS CACHE assets/language-parakeet.safetensors
 """
 
 import argparse
@@ -56,15 +56,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder with speech/ and talk/, each of *.opus at 16 kHz")
     parser.add_argument("voices", type=Path, help="Common Voice, as LANGUAGE/clips/*.mp3 and LANGUAGE/validated.tsv")
+    parser.add_argument("accents", type=Path, help="speechocean762")
     parser.add_argument("cache", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--clips", type=int, default=29, help="of each language that Parakeet knows")
+    parser.add_argument("--clips", type=int, default=60, help="of each language that Parakeet knows")
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
     network, parts = load_network(PARAKEET), []
     for name, examples in {
         "voices": clips.common_voice(arguments.voices, arguments.clips),
         "english": clips.english(arguments.data, clips.ENGLISH_PER_ROUND * arguments.clips),
+        "accented": clips.accented(arguments.accents, "train", 2),
         "synthetic": clips.synthetic(arguments.voices),
     }.items():
         if not (path := arguments.cache / f"{name}.npz").exists():
@@ -81,10 +83,10 @@ def main() -> None:
         unheard = np.isin(language, in_order[fold::FOLDS])
         weight, bias = fit(states[~unheard], is_foreign[~unheard], PENALTY)
         held_out[unheard] = states[unheard] @ weight + bias
-    real = slice(len(language) - len(parts[-1]["language"]))
-    (scale, confidence_weight), offset = fit(np.c_[held_out, sureness][real], is_foreign[real], 1.0)
+    usual = slice(sum(len(part["language"]) for part in parts[:2]))  # the others are there to be hard
+    (scale, confidence_weight), offset = fit(np.c_[held_out, sureness][usual], is_foreign[usual], 1.0)
     odds = (scale * held_out + confidence_weight * sureness + offset) * np.array([*map(evidence, frames)])
-    report(odds[real], is_foreign[real], language[real])
+    report(odds[usual], is_foreign[usual], language[usual])
 
     weight, bias = fit(states, is_foreign, PENALTY)
     tensors = {"confidence": np.array([confidence_weight])}
