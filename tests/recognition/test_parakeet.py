@@ -107,6 +107,17 @@ def test_a_sentence_that_the_transducer_skips_is_heard_again(parakeet, monkeypat
     assert plain(transcript) == f"{text_of('hello')} {text_of('clip')}"
 
 
+@pytest.mark.parametrize("deaf_tries", [2, 3])
+def test_a_window_that_stays_empty_is_tried_under_louder_noise(parakeet, monkeypatch, deaf_tries):
+    def deaf_at_first(transducer, windows, work, bias):
+        tries.append(1)
+        return search(transducer, windows, work, bias) if len(tries) > deaf_tries else [[] for _ in windows]
+
+    search, tries = decoding.greedy_tokens_of_each, []
+    monkeypatch.setattr(decoding, "greedy_tokens_of_each", deaf_at_first)
+    assert "down to the river" in plain(parakeet.transcribe(CLIP, language="en"))
+
+
 def test_an_english_word_or_two_before_french_is_kept_even_if_the_model_skips_it(parakeet, say, monkeypatch):
     def skipping(transducer, windows, work, bias):
         """As it does with one such recording in four."""

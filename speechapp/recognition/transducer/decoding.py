@@ -31,6 +31,8 @@ RETRY_GAP, RETRY_EMPTY_WINDOW = seconds(0.4), seconds(0.16)  # of sure speech
 MOST_RETRIES = 2  # in a window
 MIN_RETRY_PROBABILITY = 0.7  # in the mean. Less is a murmur made into words, which adds 0.14 to WER on interviews
 DITHER, DITHER_LEAD = 0.005, seconds(0.4)  # without it, 9 excerpts are empty
+# So much sure speech that still has no word is tried under louder noise. Of 220 more excerpts, 8 get words only so.
+LOUD_DITHERS, RETRY_LOUDER = (0.02, 0.06), seconds(1.2)
 LOOP_WORDS, LOOP_SPAN = 5, seconds(0.2)  # faster than anyone speaks. It takes 6 invented words out of the excerpts
 SAME_WORD = seconds(0.32)  # a retry may hear the word beside the gap again, up to so far from it
 
@@ -72,11 +74,18 @@ class TransducerSession:
         is_empty = not any(word.end > window.first for word in words)
         gaps = encoded.speech.gaps(words, window, RETRY_EMPTY_WINDOW if is_empty else RETRY_GAP)
         for gap in [] if draft and not is_empty else sorted(gaps, key=len, reverse=True)[:MOST_RETRIES]:
-            if alone := self.encode(Window.of(dithered(window.samples[gap.start : gap.stop])), work):
-                found = self._words(alone, self._search([alone], work)[0], work, draft)
-                if is_empty or sum(word.probability for word in found) >= MIN_RETRY_PROBABILITY * len(found):
-                    words = filled(words, gap, [shifted(word, gap.start - DITHER_LEAD) for word in found])
+            found = self._retry(window, gap, DITHER, work, draft)
+            words = filled(words, gap, found if is_empty or is_likely(found) else [])
+        for dither in LOUD_DITHERS if is_empty and not draft else ():
+            for gap in encoded.speech.gaps(words, window, RETRY_LOUDER)[:1]:
+                found = self._retry(window, gap, dither, work, draft)
+                words = filled(words, gap, found if is_likely(found) else [])
         return [shifted(word, -TOKEN_DELAY) for word in words]
+
+    def _retry(self, window: Window, gap: range, dither: float, work: Workspace, draft: bool) -> list[HeardWord]:
+        alone = self.encode(Window.of(dithered(window.samples[gap.start : gap.stop], dither)), work)
+        found = self._words(alone, self._search([alone], work)[0], work, draft) if alone else []
+        return [shifted(word, gap.start - DITHER_LEAD) for word in found]
 
     def _words(self, encoded: Encoded, tokens: list[Token], work: Workspace, draft: bool) -> list[HeardWord]:
         speech, groups = encoded.speech, self.vocabulary.group(tokens)
@@ -97,10 +106,14 @@ def without_loops(words: Sequence[HeardWord]) -> list[HeardWord]:
     return [word for index, word in enumerate(words) if index not in looped]
 
 
-def dithered(samples: np.ndarray) -> np.ndarray:
-    """With faint noise under it, before it and after it. The noise is the same every time."""
+def is_likely(words: Sequence[HeardWord]) -> bool:
+    return sum(word.probability for word in words) >= MIN_RETRY_PROBABILITY * len(words)
+
+
+def dithered(samples: np.ndarray, level: float) -> np.ndarray:
+    """With noise under it, before it and after it. The noise is the same every time."""
     padded = np.pad(samples, (DITHER_LEAD, DITHER_LEAD // 2))
-    return padded + np.random.default_rng(0).standard_normal(len(padded), np.float32) * (DITHER * np.ptp(samples))
+    return padded + np.random.default_rng(0).standard_normal(len(padded), np.float32) * (level * np.ptp(samples))
 
 
 def filled(words: Sequence[HeardWord], gap: range, found: Sequence[HeardWord]) -> list[HeardWord]:
