@@ -16,6 +16,7 @@ from speechapp.progress import no_progress
 from speechapp.recognition.auto import routing
 from speechapp.recognition.stretches import likeliest_path
 from speechapp.recognition.transducer.vocabulary import writable_languages
+from speechapp.text.words import HeardWord
 from tests.clips import RATE, samples_of
 from tests.whisper.speaking import GERMAN, TURKISH, say
 from training.gate import sounds
@@ -122,6 +123,12 @@ def test_a_server_is_told_what_to_fetch_and_asks_no_network(tmp_path, monkeypatc
 def test_a_short_reply_takes_its_neighbours_language():
     odds = np.array([(0, -6), (0, 1.5), (0, -5), (0, 7), (0, -1), (0, 6)])
     assert likeliest_path(odds, None, routing.CHANGE_COST) == [0, 0, 0, 1, 1, 1]
+
+
+def test_a_greeting_does_not_vouch_for_the_speech_after_it():
+    greeting = [HeardWord(text, at * RATE // 2, (at + 1) * RATE // 2, (0.99,)) for at, text in enumerate("abcd")]
+    benefits = [routing.benefit_of_doubt(frames, greeting) for frames in (slice(0, 25), slice(30, 110), slice(30, 36))]
+    assert benefits == [routing.BENEFIT_OF_DOUBT, routing.BENEFIT_IF_UNLIKELY, routing.BENEFIT_OF_DOUBT]
 
 
 def test_a_parakeet_fine_tune_claims_only_languages_that_it_can_write():

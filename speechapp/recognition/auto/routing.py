@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from speechapp.audio import SAMPLE_RATE
 from speechapp.engine.scheduler import Turn
 from speechapp.errors import SpeechappError
 from speechapp.recognition.auto.fallback import LazyModel
@@ -29,6 +30,8 @@ CHANGE_COST = 2.0  # from a known language to another, or back
 BENEFIT_OF_DOUBT, BENEFIT_IF_UNLIKELY = 2.0, 1.0
 TRUST_STEP, MOST_TRUST = 2.0, 6.0  # the same, for each false doubt, so that an accent does not go to Whisper for good
 EVEN_ODDS, MOST_PRIOR = 2.0, 4.0  # with lower odds Whisper leans to the first model's languages, and with higher away
+
+FEWEST_WORDS_A_SECOND = 1  # in any speech
 
 Odds = list[tuple[slice, float]]
 
@@ -104,13 +107,12 @@ class RoutedSession:
         ]
         if not odds:
             return [] if memory.was_foreign else words
-        doubted = parts_of(window, odds, memory.was_foreign, memory.trust)
+        doubted = parts_of(window, odds, memory.was_foreign, [memory.trust] * len(odds))
         if not any(part.is_foreign for part in doubted):
             self._memory = memory._replace(was_foreign=False)
             return words
-        is_likely = 2 * sum(word.probability > 0.5 for word in words) >= len(words)
-        benefit = 0 if memory.was_foreign else BENEFIT_OF_DOUBT if is_likely else BENEFIT_IF_UNLIKELY
-        sure = parts_of(window, odds, memory.was_foreign, benefit)
+        benefits = [0 if memory.was_foreign else benefit_of_doubt(frames, words) for frames, _ in odds]
+        sure = parts_of(window, odds, memory.was_foreign, benefits)
         try:
             whisper = self._whisper(draft, download=any(part.is_foreign for part in sure))
         except SpeechappError as error:
@@ -161,10 +163,18 @@ class RoutedSession:
         return [] if part.is_foreign else part.among(words)
 
 
-def parts_of(window: Window, odds: Odds, was_foreign: bool | None, trust: float) -> list[Part]:
-    """`trust` is taken off each stretch's odds."""
+def benefit_of_doubt(frames: slice, words: Sequence[HeardWord]) -> float:
+    """A stretch is judged by its own words. Those that are missing count as unlikely."""
+    samples = in_samples(frames)
+    own = [word.probability for word in words if word.end > samples.start and word.start < samples.stop]
+    expected = max(len(own), FEWEST_WORDS_A_SECOND * len(samples) // SAMPLE_RATE)
+    return BENEFIT_OF_DOUBT if 2 * sum(each > 0.5 for each in own) >= expected else BENEFIT_IF_UNLIKELY
+
+
+def parts_of(window: Window, odds: Odds, was_foreign: bool | None, trust: Sequence[float]) -> list[Part]:
+    """Each stretch's `trust` is taken off its odds."""
     before = None if was_foreign is None else int(was_foreign)
-    labels = likeliest_path(np.array([(trust, each) for _, each in odds]), before, CHANGE_COST)
+    labels = likeliest_path(np.c_[trust, [each for _, each in odds]], before, CHANGE_COST)
     parts = []
     for share, label in shares([frames for frames, _ in odds], labels, len(window.samples) // FRAME_SAMPLES + 1):
         spans, own_odds = zip(*(each for each in odds if share.start <= each[0].start < share.stop), strict=True)
