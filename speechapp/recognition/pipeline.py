@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from speechapp.audio import SAMPLE_RATE
-from speechapp.audio.batches import GROWTH, read_batches
+from speechapp.audio.batches import read_batches
 from speechapp.audio.recordings import Recording
 from speechapp.errors import InvalidInputError, UnknownLanguageError, UnreadableAudioError
 from speechapp.recognition.gaps import Gap, gaps_warning
@@ -25,14 +25,10 @@ if TYPE_CHECKING:  # they import the engine, which a batch with nothing to do ha
     from speechapp.recognition.stream import Stream
 
 REFUSED_AFTER = 60 * SAMPLE_RATE  # of speech that is left out, if there has been no other
-GPU_GROWTH = 16  # of batches. A GPU takes as many launches for one window as for dozens
 
 
 class Models(Protocol):
     """What the pipeline needs of a `Recognizer`."""
-
-    @property
-    def backend(self) -> str: ...
 
     @property
     def languages(self) -> tuple[str, ...]: ...
@@ -113,8 +109,7 @@ class Transcription:
         listener = self._labeller.listener() if self._labeller and not (stream.seconds or self._dictation) else None
         if listener:
             stream.on_window = listener.windows.append
-        growth = GPU_GROWTH if self._models.backend == "cuda" else GROWTH
-        with closing(read_batches(recording.blocks(channel, stream.seconds), stream.batch_samples, growth)) as batches:
+        with closing(read_batches(recording.blocks(channel, stream.seconds), stream.batch_samples)) as batches:
             for batch in batches:
                 self._segments += (found := stream.feed(batch))
                 if listener:

@@ -146,17 +146,6 @@ def test_whisper_decodes_half_as_many_windows_when_their_caches_do_not_fit(stand
     assert words_of(recognizer) == expected and max(asked) > 1
 
 
-def test_a_file_reaches_a_gpu_in_few_batches(stand_in, tmp_path):
-    def batches(backend):
-        done = []
-        recognizer = Recognizer(tmp_path, 1, backend=backend)
-        recognizer.transcribe(np.zeros(80 * RATE, np.float32), progress=lambda seconds, total: done.append(seconds))
-        return len({seconds for seconds in done if seconds})
-
-    seeded.parakeet(tmp_path)
-    assert batches("cuda") == 2 < batches("cpu")
-
-
 def test_the_search_waits_for_the_gpu_once_in_many_steps(tmp_path):
     network = CudaParakeet.of(seeded.parakeet(tmp_path), Gpu(device := TwinDevice()))
     network.transducer.greedy([np.ones((300, 8), np.float32)] * 3, Workspace(), 0.0, 10)

@@ -12,7 +12,6 @@ class FakeRecognizer:
     """The scripted recogniser, with what else the server uses of a real one. It keeps its streams, to be looked at."""
 
     model_name = "base"
-    backend = "cpu"
     languages = ("en", "de")
 
     def __init__(self, **model):
