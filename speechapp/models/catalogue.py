@@ -30,11 +30,16 @@ class ModelSource:
 
     def cannot(self, language: str | None, translate: bool) -> str | None:
         """What a built-in model lacks for these options, with the cure. Of others, nothing is known until they load."""
-        if self.revision and translate and not self.translates:
-            return f"{self.name} does not translate; use the model {WHISPER_SMALL.name}, or {AUTO}"
-        if language not in (None, *self.languages):
-            return f"{self.name} does not know the language {language}; use the model {AUTO}"
-        return None
+        return refusal(self.name, self.languages, self.translates or not self.revision, language, translate)
+
+
+def refusal(name: str, known: tuple[str, ...], translates: bool, language: str | None, translate: bool) -> str | None:
+    """Why a model with these languages cannot meet these options, and the cure."""
+    if translate and not translates:
+        return f"{name} does not translate; use the model {WHISPER_SMALL.name}, or {AUTO}"
+    if language not in (None, *known):
+        return f"{name} does not know the language {language}; use the model {AUTO}"
+    return None
 
 
 @dataclass(frozen=True)

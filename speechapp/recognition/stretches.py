@@ -1,6 +1,10 @@
 """Stretches of speech, from a gate's verdict on each frame of 80 ms. A language is chosen for each."""
 
+from collections.abc import Sequence
+
 import numpy as np
+
+from speechapp.text.words import HeardWord
 
 FRAME_SAMPLES = 1280
 MIN_PAUSE = 4  # frames. A shorter one does not end a stretch
@@ -20,6 +24,12 @@ def stretches(is_speech: np.ndarray) -> list[slice]:
             run = slice(found.pop().start, run.stop)
         found.append(run)
     return found
+
+
+def words_in(frames: slice, words: Sequence[HeardWord]) -> list[HeardWord]:
+    """Those that overlap a stretch."""
+    start, stop = frames.start * FRAME_SAMPLES, frames.stop * FRAME_SAMPLES
+    return [word for word in words if word.end > start and word.start < stop]
 
 
 def evidence(frames: int) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from speechapp.errors import InvalidInputError
-from speechapp.models.catalogue import AUTO, WHISPER, WHISPER_SMALL, ModelSource, auto_source
+from speechapp.models.catalogue import AUTO, WHISPER, WHISPER_SMALL, ModelSource, auto_source, refusal
 from speechapp.recognition.auto.fallback import LazyModel
 from speechapp.recognition.auto.routing import RoutedModel
 from speechapp.recognition.options import DecodingOptions
@@ -28,10 +28,9 @@ class ModelChoice:
         if self._others:
             return auto_source(options.language, options.translate).name
         capabilities = self.first.capabilities
-        if options.translate and not capabilities.translates:
-            raise InvalidInputError(f"{self.name} does not translate; use the model {WHISPER_SMALL.name}, or {AUTO}")
-        if options.language and options.language not in capabilities.languages:
-            raise InvalidInputError(f"{self.name} does not know the language {options.language}; use the model {AUTO}")
+        abilities = capabilities.languages, capabilities.translates
+        if message := refusal(self.name, *abilities, options.language, options.translate):
+            raise InvalidInputError(message)
         if options.hints and not capabilities.takes_hints:
             raise InvalidInputError(f"{self.name} takes no hints; use the model {AUTO}")
         return self.name

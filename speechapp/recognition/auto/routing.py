@@ -18,7 +18,7 @@ from speechapp.recognition.auto.fallback import LazyModel
 from speechapp.recognition.gaps import Gap, with_gap
 from speechapp.recognition.options import DecodingOptions
 from speechapp.recognition.speech_model import Capabilities, LanguageCheck, SpeechModel
-from speechapp.recognition.stretches import FRAME_SAMPLES, likeliest_path, shares
+from speechapp.recognition.stretches import FRAME_SAMPLES, likeliest_path, shares, words_in
 from speechapp.recognition.whisper.model import WhisperModel
 from speechapp.recognition.windows import Window
 from speechapp.text.words import HeardWord
@@ -165,9 +165,8 @@ class RoutedSession:
 
 def benefit_of_doubt(frames: slice, words: Sequence[HeardWord]) -> float:
     """A stretch is judged by its own words. Those that are missing count as unlikely."""
-    samples = in_samples(frames)
-    own = [word.probability for word in words if word.end > samples.start and word.start < samples.stop]
-    expected = max(len(own), FEWEST_WORDS_A_SECOND * len(samples) // SAMPLE_RATE)
+    own = [word.probability for word in words_in(frames, words)]
+    expected = max(len(own), FEWEST_WORDS_A_SECOND * len(in_samples(frames)) // SAMPLE_RATE)
     return BENEFIT_OF_DOUBT if 2 * sum(each > 0.5 for each in own) >= expected else BENEFIT_IF_UNLIKELY
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from speechapp.engine.parakeet.language_head import LanguageHead
 from speechapp.engine.parakeet.network import Parakeet
-from speechapp.recognition.stretches import FRAME_SAMPLES, evidence, stretches
+from speechapp.recognition.stretches import evidence, stretches, words_in
 from speechapp.recognition.transducer.decoding import Encoded
 from speechapp.recognition.transducer.gating import POSSIBLE_SPEECH
 from speechapp.storage import asset_path
@@ -34,11 +34,7 @@ def foreign_odds(head: LanguageHead, encoded: Encoded | None, words: Sequence[He
     is_speech, odds = encoded.speech.odds >= POSSIBLE_SPEECH, []
     for frames in stretches(is_speech):
         scores = encoded.language_scores[frames][is_speech[frames]]
-        said = [
-            word
-            for word in words
-            if word.end > frames.start * FRAME_SAMPLES and word.start < frames.stop * FRAME_SAMPLES
-        ]
+        said = words_in(frames, words)
         odds.append(
             (frames, (float(scores.mean()) + head.confidence_weight * confidence(said)) * evidence(len(scores)))
         )
